@@ -1,0 +1,201 @@
+// What all messages have in common, and the table that describes each type's fields.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "zonnx/detail/memory.h"
+
+namespace zonnx {
+
+/// Messages may nest this far below the root: 85 levels of subgraphs. Parsing, writing, copying and
+/// comparing refuse more.
+inline constexpr int kMaxDepth = 256;
+
+class Message;
+struct MessageType;
+
+enum class FieldType : uint8_t {
+  kInt32,
+  kInt64,
+  kUInt64,
+  kFloat,
+  kDouble,
+  kEnum,
+  kString,
+  kBytes,
+  kMessage,
+};
+
+enum class Label : uint8_t { kOptional, kRepeated, kPacked };
+
+struct EnumType {
+  std::string_view name;
+  std::span<const int32_t> numbers;
+  std::span<const std::string_view> labels;
+
+  bool contains(int64_t number) const;
+};
+
+namespace detail {
+
+struct MessageTable;
+extern const MessageType kMessageTypes[];
+extern const size_t kMessageTypeCount;
+
+/// Which class of fields.h a member is.
+enum class Storage : uint8_t {
+  kInt32,
+  kInt64,
+  kFloat,
+  kString,
+  kChild,
+  kInt32s,
+  kInt64s,
+  kUInt64s,
+  kFloats,
+  kDoubles,
+  kStrings,
+  kMessages,
+};
+
+struct Member {
+  Storage storage;
+  uint16_t offset;
+  uint16_t child_type_index;
+};
+
+}  // namespace detail
+
+struct Field {
+  std::string_view name;
+  uint8_t number;
+  FieldType type;
+  Label label;
+  detail::Member member;
+  /// Setting a field clears the others that have the same, non-empty `oneof`.
+  std::string_view oneof = {};
+  const EnumType* enum_type = nullptr;
+
+  bool repeated() const { return label != Label::kOptional; }
+  /// For a field of FieldType::kMessage.
+  const MessageType& message_type() const;
+};
+
+struct MessageType {
+  /// Such as "NodeProto" or "TypeProto.Tensor".
+  std::string_view name;
+  /// In order of number.
+  std::span<const Field> fields;
+  std::array<const Field*, 32> by_number;
+  size_t size;
+  Message* (*construct)(void* block);
+  void (*destruct)(Message& message);
+
+  const Field* find(uint32_t number) const {
+    return number < by_number.size() ? by_number[number] : nullptr;
+  }
+  const Field* find(std::string_view field_name) const;
+};
+
+inline const MessageType& Field::message_type() const {
+  return detail::kMessageTypes[member.child_type_index];
+}
+
+inline std::span<const MessageType> message_types() {
+  return {detail::kMessageTypes, detail::kMessageTypeCount};
+}
+
+/// The base of the structs in messages.h. Any number of threads may read a tree of messages while
+/// none changes it.
+class Message {
+ public:
+  const MessageType& type_info() const { return detail::kMessageTypes[type_index_]; }
+
+  /// Fields that the schema lacks, as they came on the wire. They are written back last.
+  std::string_view unknown_fields() const { return unknown_ ? *unknown_ : std::string_view(); }
+  void append_unknown_fields(std::string_view wire);
+  void clear_unknown_fields() { unknown_.reset(); }
+
+  /// For language bindings: the object that stands for this message. It is not copied or moved.
+  void* binding = nullptr;
+
+ protected:
+  explicit Message(uint16_t type_index) noexcept : type_index_(type_index) {}
+  Message(const Message& other) : type_index_(other.type_index_) {
+    append_unknown_fields(other.unknown_fields());
+  }
+  Message(Message&& other) noexcept
+      : type_index_(other.type_index_), unknown_(std::move(other.unknown_)) {}
+  Message& operator=(const Message& other) { return *this = Message(other); }
+  Message& operator=(Message&& other) noexcept {
+    unknown_ = std::move(other.unknown_);
+    return *this;
+  }
+  ~Message() = default;
+
+ private:
+  friend class MessageRef;
+
+  uint32_t references_ = 1;
+  uint16_t type_index_;
+  std::unique_ptr<std::string> unknown_;
+};
+
+/// A counted reference to a message on the heap, or null. Parents hold their children by it, so a
+/// child that someone else holds too outlives its parent. The count is not atomic.
+class MessageRef {
+ public:
+  MessageRef() = default;
+  /// A new, empty message.
+  explicit MessageRef(const MessageType& type, detail::Pool* pool = nullptr)
+      : message_(type.construct(detail::allocate(type.size, pool))) {}
+  MessageRef(const MessageRef& other) noexcept : message_(other.message_) {
+    if (message_) ++message_->references_;
+  }
+  MessageRef(MessageRef&& other) noexcept : message_(std::exchange(other.message_, nullptr)) {}
+  MessageRef& operator=(MessageRef other) noexcept {
+    std::swap(message_, other.message_);
+    return *this;
+  }
+  ~MessageRef() {
+    if (message_ && --message_->references_ == 0) destroy(message_);
+  }
+
+  explicit operator bool() const { return message_ != nullptr; }
+  Message* get() const { return message_; }
+  Message& operator*() const { return *message_; }
+  Message* operator->() const { return message_; }
+
+ private:
+  static void destroy(Message* message) noexcept;
+
+  Message* message_ = nullptr;
+};
+
+/// A deep copy that shares large payloads. Throws DepthError.
+MessageRef clone(const Message& message);
+
+/// Merges `source`, of the same type, into `target` as protobuf does, taking over its contents:
+/// set scalars replace, children merge and lists are appended.
+void merge(Message& target, Message&& source);
+
+/// Whether a field is set or, for a list, not empty.
+bool has_field(const Message& message, const Field& field);
+void clear_field(Message& message, const Field& field);
+/// Clears the fields that `field` excludes. Call it before setting a field through the table.
+void clear_rivals(Message& message, const Field& field);
+void clear(Message& message);
+/// Drops unknown fields at every level.
+void discard_unknown_fields(Message& message);
+
+/// Equality as in protobuf: presence counts, and floats compare by their bits. Throws DepthError.
+bool operator==(const Message& left, const Message& right);
+
+}  // namespace zonnx
