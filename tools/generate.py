@@ -14,6 +14,7 @@ STEPS = [
     "export_messages",
     "messages_cpp",
     "messages_python",
+    "messages_stubs",
 ]
 
 _CLANG_FORMAT = ["clang-format", "--assume-filename"]

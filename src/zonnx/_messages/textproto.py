@@ -1,0 +1,86 @@
+"""Messages in protobuf's text format, as `str(message)` shows them."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from zonnx._messages.descriptors import MESSAGES, FieldDescriptor
+
+if TYPE_CHECKING:
+    from zonnx._messages import Message
+
+_MAX_DEPTH = 256
+_INDENT = "  "
+
+_NAMED_ESCAPES = {"\t": r"\t", "\n": r"\n", "\r": r"\r", '"': r"\"", "'": r"\'", "\\": r"\\"}
+_BYTE_ESCAPES = [
+    _NAMED_ESCAPES.get(chr(code), chr(code) if 32 <= code < 127 else f"\\{code:03o}")
+    for code in range(256)
+]
+# Text keeps all that is not ASCII, except bytes that are not UTF-8, which decode to surrogates.
+_TEXT_ESCAPES = {
+    code if code < 128 else 0xDC00 + code: escape for code, escape in enumerate(_BYTE_ESCAPES)
+}
+
+
+def to_text(message: Message) -> str:
+    """Every known field that is set, a line for each value, in order of field number."""
+    lines: list[str] = []
+    _write(message, 0, lines)
+    return "".join(lines)
+
+
+def _write(message: Message, depth: int, lines: list[str]) -> None:
+    if depth > _MAX_DEPTH:
+        raise ValueError(f"cannot print messages nested deeper than {_MAX_DEPTH}")
+    margin = _INDENT * depth
+    for field, value in message.ListFields():
+        if field.message_type:
+            opening, closing = f"{margin}{field.name} {{\n", f"{margin}}}\n"
+            for child in value if field.is_repeated else (value,):
+                lines.append(opening)
+                _write(child, depth + 1, lines)
+                lines.append(closing)
+        elif field.is_repeated:
+            prefix = f"{margin}{field.name}: "
+            lines += prefix, f"\n{prefix}".join(map(_SPELLERS[field], value)), "\n"
+        else:
+            lines.append(f"{margin}{field.name}: {_SPELLERS[field](value)}\n")
+
+
+def _spell_bytes(data: bytes) -> str:
+    return f'"{data.decode("latin-1").translate(_BYTE_ESCAPES)}"'
+
+
+def _spell_string(text: str | bytes) -> str:
+    if isinstance(text, bytes):
+        text = text.decode(errors="surrogateescape")
+    return f'"{text.translate(_TEXT_ESCAPES)}"'
+
+
+# Protobuf tries a short precision, and then the one that always reads back.
+def _spell_float(number: float) -> str:
+    short = f"{number:.6g}"
+    return short if array("f", [float(short)])[0] == number else f"{number:.9g}"
+
+
+def _spell_double(number: float) -> str:
+    short = f"{number:.15g}"
+    return short if float(short) == number else f"{number:.17g}"
+
+
+def _speller(field: FieldDescriptor) -> Callable[[Any], str]:
+    if field.enum_type:
+        return {value.number: value.name for value in field.enum_type.values}.__getitem__
+    by_type: dict[int, Callable[[Any], str]] = {
+        field.TYPE_BYTES: _spell_bytes,
+        field.TYPE_STRING: _spell_string,
+        field.TYPE_FLOAT: _spell_float,
+        field.TYPE_DOUBLE: _spell_double,
+    }
+    return by_type.get(field.type, str)
+
+
+_SPELLERS = {field: _speller(field) for message in MESSAGES.values() for field in message.fields}

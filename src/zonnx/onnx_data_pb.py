@@ -1,0 +1,3 @@
+"""The sequence, map and optional messages: another name for onnx_data_pb2."""
+
+from zonnx.onnx_data_pb2 import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""The operator set messages: another name for onnx_operators_ml_pb2."""
+
+from zonnx.onnx_operators_ml_pb2 import *  # noqa: F403

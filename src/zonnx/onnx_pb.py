@@ -1,0 +1,3 @@
+"""The model messages: another name for onnx_ml_pb2."""
+
+from zonnx.onnx_ml_pb2 import *  # noqa: F403
