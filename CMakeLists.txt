@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.21)
 project(zonnx VERSION 0.1.0 LANGUAGES CXX)
 
 option(ZONNX_BUILD_PYTHON "Build the Python extension" ON)
+option(ZONNX_SANITIZE "Build with ASan and UBSan, and take every block from malloc" OFF)
+option(ZONNX_FUZZ "Build the decoder's libFuzzer target (needs Clang)" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -14,12 +16,24 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 endif()
 
+if(ZONNX_SANITIZE)
+  add_compile_definitions(ZONNX_PLAIN_MALLOC)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 find_package(Threads REQUIRED)
 
 file(GLOB proto_sources CONFIGURE_DEPENDS cpp/src/proto/*.cpp)
 add_library(zonnx_proto STATIC ${proto_sources})
 target_include_directories(zonnx_proto PUBLIC cpp/include PRIVATE cpp/src)
 target_link_libraries(zonnx_proto PUBLIC Threads::Threads)
+
+if(ZONNX_FUZZ)
+  target_compile_options(zonnx_proto PUBLIC -fsanitize=fuzzer-no-link)
+  add_executable(decoder_fuzzer cpp/tests/fuzz/decoder_fuzzer.cpp)
+  target_link_libraries(decoder_fuzzer PRIVATE zonnx_proto -fsanitize=fuzzer)
+endif()
 
 if(ZONNX_BUILD_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
