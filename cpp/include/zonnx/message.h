@@ -73,6 +73,7 @@ struct Member {
 
 }  // namespace detail
 
+/// Names in the table are string literals, so they end in a null character.
 struct Field {
   std::string_view name;
   uint8_t number;
@@ -181,6 +182,8 @@ class MessageRef {
 
 /// A deep copy that shares large payloads. Throws DepthError.
 MessageRef clone(const Message& message);
+/// The same, for one of many copies that are made together.
+MessageRef clone(const Message& message, detail::Pool& pool);
 
 /// Merges `source`, of the same type, into `target` as protobuf does, taking over its contents:
 /// set scalars replace, children merge and lists are appended.

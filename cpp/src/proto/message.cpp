@@ -100,6 +100,8 @@ MessageRef clone(const Message& message) {
   return clone(message, pool, 0);
 }
 
+MessageRef clone(const Message& message, Pool& pool) { return clone(message, pool, 0); }
+
 void merge(Message& target, Message&& source) {
   for (const Field& field : source.type_info().fields) {
     if (!has_field(source, field)) continue;

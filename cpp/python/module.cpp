@@ -1,0 +1,25 @@
+// zonnx._core. Its Python signatures are in src/zonnx/_core.pyi.
+#include "buffer.h"
+#include "message.h"
+#include "python.h"
+#include "repeated.h"
+#include "zonnx/message.h"
+
+namespace zonnx::python {
+namespace {
+
+Object create_module() {
+  static PyModuleDef definition{PyModuleDef_HEAD_INIT, "zonnx._core", "The C++ core of zonnx.", -1};
+  Object module = Object::steal(PyModule_Create(&definition));
+  check(PyModule_AddIntConstant(module.get(), "MAX_DEPTH", kMaxDepth));
+  add_errors(module.get());
+  add_buffers(module.get());
+  add_message_types(module.get());
+  add_repeated_types(module.get());
+  return module;
+}
+
+}  // namespace
+}  // namespace zonnx::python
+
+PyMODINIT_FUNC PyInit__core() { return zonnx::python::Guard<zonnx::python::create_module>::call(); }

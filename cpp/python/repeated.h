@@ -1,0 +1,13 @@
+// Repeated fields as Python sequences.
+#pragma once
+
+#include "handles.h"
+
+namespace zonnx::python {
+
+/// The object that stands for a repeated field of `owner`.
+Object wrap_repeated(MessageObject& owner, const Field& field);
+
+void add_repeated_types(PyObject* module);
+
+}  // namespace zonnx::python
