@@ -1,0 +1,74 @@
+"""Conversions to narrow types that NumPy's `astype` does not offer."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from zonnx._storage import element_types
+from zonnx._storage.element_types import ElementType
+
+_E8M0_BIAS = 127
+_E8M0_MAX = 254
+_E8M0_NAN = 255
+
+
+def saturate_cast(x: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
+    """Converts to `dtype`, giving its nearest finite value for anything outside its range.
+
+    Rounds half to even. NaN becomes 0 in an integer type.
+    """
+    values = np.asarray(x)
+    target = element_types.of_dtype(np.dtype(dtype))
+    if target.kind in ("int", "uint"):
+        return _saturate_to_integer(values, target)
+    if target.kind != "float":
+        raise ValueError(f"{target.dtype} has no range to saturate to")
+    if target.needs_ml_dtypes:
+        from ml_dtypes import finfo
+
+        limits = finfo(target.dtype)
+    else:
+        limits = np.finfo(target.dtype)
+    if values.dtype != np.float32 or target.bits > 32:
+        values = values.astype(np.float64, copy=False)
+    return np.asarray(np.clip(values, float(limits.min), float(limits.max)), target.dtype)
+
+
+def _saturate_to_integer(values: NDArray[Any], target: ElementType) -> NDArray[Any]:
+    span = target.integer_range()
+    lowest, highest = span[0], span[-1]
+    if values.dtype.kind in "iu":
+        source = np.iinfo(values.dtype)
+        clipped = np.clip(values, max(lowest, source.min), min(highest, source.max))
+        return np.asarray(clipped).astype(target.dtype)
+    rounded = np.rint(values.astype(np.float64, copy=False))
+    # No double equals the largest 64-bit integers, so those are written after the cast.
+    too_high = rounded >= float(highest)
+    in_range = np.where(too_high | np.isnan(rounded), 0, np.maximum(rounded, float(lowest)))
+    result = in_range.astype(target.dtype)
+    result[too_high] = highest
+    return result
+
+
+def to_float8e8m0(x: ArrayLike, saturate: bool = True, round_mode: str = "up") -> NDArray[Any]:
+    """Rounds magnitudes to powers of two, as Cast does.
+
+    `round_mode` is "up", "down" or "nearest" (ties go up). A value that rounds past either end
+    of the range, as zero and infinity do, becomes that end with `saturate` and NaN without.
+    """
+    values = np.asarray(x)
+    if values.dtype != np.float64:
+        values = values.astype(np.float32, copy=False)
+    fraction, exponent = np.frexp(np.abs(values))  # 0.5 <= fraction < 1
+    codes = exponent + (_E8M0_BIAS - 1)
+    if round_mode == "up":
+        codes += fraction > 0.5
+    elif round_mode == "nearest":
+        codes += fraction >= 0.75
+    elif round_mode != "down":
+        raise ValueError(f"round_mode is 'up', 'down' or 'nearest', not {round_mode!r}")
+    codes = np.where((values == 0) | (codes < 0), 0 if saturate else _E8M0_NAN, codes)
+    codes[np.isinf(values) | (codes > _E8M0_MAX)] = _E8M0_MAX if saturate else _E8M0_NAN
+    codes[np.isnan(values)] = _E8M0_NAN
+    return codes.astype(np.uint8).view(element_types.BY_TYPE_STRING["float8e8m0"].dtype)
