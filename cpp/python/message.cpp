@@ -106,9 +106,9 @@ Object clear_method(MessageObject* self, PyObject*) {
 
 // The source is copied before anything changes, since it may be this message's ancestor or child.
 MessageRef copy_of_argument(MessageObject* self, PyObject* source) {
-  const MessageObject& other = as_message(source, self->message->type_info());
+  MessageRef copy = clone(*as_message(source, self->message->type_info()).message);
   self->edit();
-  return clone(*other.message);
+  return copy;
 }
 
 Object merge_from(MessageObject* self, PyObject* source) {
@@ -215,7 +215,11 @@ Object compare(MessageObject* self, PyObject* other, int operation) {
   return boolean(equal == (operation == Py_EQ));
 }
 
+Object get_class(PyObject* self, void*) { return Object::steal(PyObject_Type(self)); }
+
 PyTypeObject* make_base_class() {
+  // All classes look alike to CPython, which would let an instance change its class for another.
+  static PyGetSetDef properties[] = {{"__class__", guarded<get_class, getter>()}, {}};
   static PyMethodDef methods[] = {
       method<byte_size>("ByteSize", METH_NOARGS),
       method<clear_method>("Clear", METH_NOARGS),
@@ -241,6 +245,7 @@ PyTypeObject* make_base_class() {
   return make_type("zonnx._core.Message", sizeof(MessageObject),
                    Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
                    {{Py_tp_methods, methods},
+                    {Py_tp_getset, properties},
                     {Py_tp_richcompare, guarded<compare>()},
                     {Py_tp_hash, reinterpret_cast<void*>(PyObject_HashNotImplemented)},
                     {Py_sq_contains, guarded<contains>()}});

@@ -40,7 +40,7 @@ void set_python_error() noexcept {
   } catch (const ValidationError& error) {
     set_error(validation_error, error);
   } catch (const DepthError& error) {
-    set_error(PyExc_RecursionError, error);
+    set_error(PyExc_ValueError, error);
   } catch (const std::filesystem::filesystem_error& error) {
     errno = error.code().value();
     PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());

@@ -16,10 +16,6 @@ PyTypeObject* scalars_type;
 PyTypeObject* messages_type;
 PyTypeObject* iterator_type;
 
-bool is_repeated(PyObject* object) {
-  return Py_IS_TYPE(object, scalars_type) || Py_IS_TYPE(object, messages_type);
-}
-
 bool holds_messages(const Repeated* self) { return self->field->type == FieldType::kMessage; }
 
 // Calls `action` with the field's Numbers, Strings or MessageRefs.
@@ -209,9 +205,16 @@ Object extend(Repeated* self, PyObject* values) {
       for_each(source.get(), [&](PyObject* value) {
         list().push_back(clone(*as_message(value, self->field->message_type()).message, pool));
       });
+    } else if constexpr (std::is_same_v<T, String>) {
+      Strings strings = list_from_python<String>(*self->field, values);
+      list().splice(list().size(), 0, std::move(strings));
     } else {
-      Vector<T> converted = list_from_python<T>(*self->field, values);
-      append_all(list(), std::move(converted));
+      Numbers<T> numbers = numbers_from_python<T>(*self->field, values);
+      if (list().empty()) {
+        list() = std::move(numbers);
+      } else if (!numbers.empty()) {
+        list().edit().append_bytes(numbers.bytes().data(), numbers.size());
+      }
     }
   });
   return none();
@@ -255,7 +258,7 @@ Object sort(Repeated* self, PyObject* arguments, PyObject* keywords) {
     Vector<T> elements;
     for_each(sorted.get(), [&](PyObject* value) {
       if constexpr (std::is_same_v<T, MessageRef>) {
-        elements.push_back(as_message(value).message);
+        elements.push_back(as_message(value, self->field->message_type()).message);
       } else if (std::is_same_v<T, String> && PyBytes_Check(value)) {
         // A string that is not UTF-8 reads as bytes, and must go back in unchecked.
         elements.push_back(from_python<T>(Field{.type = FieldType::kBytes}, value));
@@ -310,8 +313,8 @@ Object to_array(Repeated* self, PyObject* arguments, PyObject* keywords) {
 
 Object compare(Repeated* self, PyObject* other, int operation) {
   if (operation != Py_EQ && operation != Py_NE) return Object::borrow(Py_NotImplemented);
-  const Object right =
-      is_repeated(other) ? to_list(static_cast<Repeated*>(other)) : Object::borrow(other);
+  Repeated* field = as_repeated(other);
+  const Object right = field ? to_list(field) : Object::borrow(other);
   return Object::steal(PyObject_RichCompare(to_list(self).get(), right.get(), operation));
 }
 
@@ -385,6 +388,11 @@ Object wrap_repeated(MessageObject& owner, const Field& field) {
   Object owned = Object::steal(self);
   self->link(owner, field);
   return owned;
+}
+
+Dependent* as_repeated(PyObject* object) {
+  const bool repeated = Py_IS_TYPE(object, scalars_type) || Py_IS_TYPE(object, messages_type);
+  return repeated ? static_cast<Repeated*>(object) : nullptr;
 }
 
 void add_repeated_types(PyObject* module) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "buffer.h"
+#include "repeated.h"
 
 namespace zonnx::python {
 namespace {
@@ -65,7 +66,9 @@ std::optional<Vector<T>> convert_elements(const Py_buffer& array) {
       if constexpr (std::is_integral_v<T>) {
         if (!std::in_range<T>(element)) return {};
       }
-      list.emplace_in_room(static_cast<T>(element));
+      // A float rounds as it would on its way through a Python float.
+      using Step = std::conditional_t<std::is_integral_v<T>, T, double>;
+      list.emplace_in_room(static_cast<T>(static_cast<Step>(element)));
     }
     return list;
   }
@@ -99,6 +102,14 @@ std::optional<Vector<T>> list_from_array(PyObject* values) {
   }
 }
 
+bool has_surrogates(PyObject* str) {
+  if (PyUnicode_KIND(str) == PyUnicode_1BYTE_KIND) return false;
+  for (Py_ssize_t i = 0; i < PyUnicode_GET_LENGTH(str); ++i) {
+    if (Py_UNICODE_IS_SURROGATE(PyUnicode_READ_CHAR(str, i))) return true;
+  }
+  return false;
+}
+
 // In a constructor, a dict of fields may stand for a message.
 MessageRef child_from_python(const Field& field, PyObject* value) {
   if (!PyDict_Check(value)) return from_python<MessageRef>(field, value);
@@ -120,11 +131,9 @@ MessageRef child_from_python(const Field& field, PyObject* value) {
 Object to_python(const Field& field, const String& string) {
   const std::string_view view = string;
   if (field.type == FieldType::kString) {
-    if (PyObject* str = PyUnicode_DecodeUTF8(view.data(), view.size(), nullptr)) {
-      return Object::steal(str);
-    }
-    if (!PyErr_ExceptionMatches(PyExc_UnicodeDecodeError)) throw PythonError();
-    PyErr_Clear();
+    // Raising UnicodeDecodeError could start a collection, whose finalizers may free `view`.
+    Object str = Object::steal(PyUnicode_DecodeUTF8(view.data(), view.size(), "surrogateescape"));
+    if (!has_surrogates(str.get())) return str;
   }
   if (string.shared()) return to_bytes(*string.shared());
   return Object::steal(PyBytes_FromStringAndSize(view.data(), view.size()));
@@ -178,8 +187,24 @@ Vector<T> list_from_python(const Field& field, PyObject* values) {
   return list;
 }
 
-#define ZONNX_INSTANTIATE(T)                       \
-  template T from_python(const Field&, PyObject*); \
+template <class T>
+Numbers<T> numbers_from_python(const Field& field, PyObject* values) {
+  if (const Dependent* other = as_repeated(values); other && other->field->type == field.type) {
+    return member_as<Numbers<T>>(*other->owner->message, *other->field);
+  }
+  Vector<T> list = list_from_python<T>(field, values);
+  if (const size_t size = list.size() * sizeof(T); size >= Buffer::kSharedSize) {
+    const auto owner = std::make_shared<Vector<T>>(std::move(list));
+    return Numbers<T>(Buffer({owner, reinterpret_cast<const char*>(owner->begin())}, size));
+  }
+  Numbers<T> numbers;
+  numbers.edit() = std::move(list);
+  return numbers;
+}
+
+#define ZONNX_INSTANTIATE(T)                                        \
+  template Numbers<T> numbers_from_python(const Field&, PyObject*); \
+  template T from_python(const Field&, PyObject*);                  \
   template Vector<T> list_from_python(const Field&, PyObject*)
 ZONNX_INSTANTIATE(int32_t);
 ZONNX_INSTANTIATE(int64_t);
@@ -212,7 +237,7 @@ void initialize_field(Message& message, PyObject* name, PyObject* value) {
                  [&](PyObject* item) { children.push_back(child_from_python(field, item)); });
       },
       [&](Strings& strings) { strings = list_from_python<String>(field, value); },
-      [&]<class T>(Numbers<T>& list) { append_all(list, list_from_python<T>(field, value)); },
+      [&]<class T>(Numbers<T>& list) { list = numbers_from_python<T>(field, value); },
       [&](auto&) { set_scalar(message, field, value); },
   };
   visit_field(message, field, initialize);

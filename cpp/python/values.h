@@ -36,21 +36,10 @@ detail::Vector<T> list_from_python(const Field& field, PyObject* values);
 /// Sets a singular field that is not a message.
 void set_scalar(Message& message, const Field& field, PyObject* value);
 
-/// Adds values to the end of a repeated field of numbers or strings.
+/// Many numbers look like weights, so they are shared: with `values`, if that is a field of the
+/// same type, and with later copies of the message.
 template <class T>
-void append_all(detail::Vector<T>& list, detail::Vector<T>&& values) {
-  list.splice(list.size(), 0, std::move(values));
-}
-template <class T>
-void append_all(Numbers<T>& numbers, detail::Vector<T>&& values) {
-  const size_t size = values.size() * sizeof(T);
-  if (!numbers.empty() || size < Buffer::kSharedSize) {
-    return append_all(numbers.edit(), std::move(values));
-  }
-  // These look like weights, so copies of the message should share them.
-  const auto owner = std::make_shared<detail::Vector<T>>(std::move(values));
-  numbers = Numbers<T>(Buffer({owner, reinterpret_cast<const char*>(owner->begin())}, size));
-}
+Numbers<T> numbers_from_python(const Field& field, PyObject* values);
 
 /// Sets a field of a message that Python cannot see yet, as a constructor's keyword does.
 void initialize_field(Message& message, PyObject* name, PyObject* value);
