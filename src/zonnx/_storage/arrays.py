@@ -1,23 +1,17 @@
 """Tensor messages to and from NumPy arrays."""
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from zonnx._storage.external import read_external
 
 from zonnx import _core
 from zonnx._messages import SparseTensorProto, TensorProto
 from zonnx._storage import element_types, packing
 from zonnx._storage.element_types import FIELD_TYPES, ElementType
-
-if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
 
 _MAX_RANK = 64  # NumPy's limit
 
@@ -40,12 +34,7 @@ def to_array(tensor: TensorProto, base_dir: str | None = None) -> NDArray[Any]:
     if element.kind == "string":
         flat = _read_strings(tensor, element, count)
     elif tensor.data_location == TensorProto.EXTERNAL:
-        if base_dir is None:
-            raise ValueError(
-                f"tensor {tensor.name!r} has external data, which requires an explicit base_dir: "
-                "pass the model's folder, or '' for the current one"
-            )
-        flat = _read_raw(tensor, element, count, read_external(tensor, base_dir))
+        flat = _read_raw(tensor, element, count, _external_bytes(tensor, base_dir))
     elif tensor.HasField("raw_data"):
         flat = _read_raw(tensor, element, count, _core.payload(tensor, "raw_data"))
     else:
@@ -128,8 +117,19 @@ def _check_length(
         )
 
 
+def _external_bytes(tensor: TensorProto, base_dir: str | None) -> memoryview:
+    if base_dir is None:
+        raise ValueError(
+            f"tensor {tensor.name!r} has external data, which requires an explicit base_dir: "
+            "pass the model's folder, or '' for the current one"
+        )
+    from zonnx._storage.external import read_external
+
+    return memoryview(read_external(tensor, base_dir))
+
+
 def _read_raw(
-    tensor: TensorProto, element: ElementType, count: int, payload: ReadableBuffer
+    tensor: TensorProto, element: ElementType, count: int, payload: memoryview
 ) -> NDArray[Any]:
     data = np.frombuffer(payload, np.uint8)
     _check_length(tensor, element, element.raw_size(count), data.size, "bytes of data")

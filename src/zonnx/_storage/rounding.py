@@ -1,5 +1,6 @@
 """Conversions to narrow types that NumPy's `astype` does not offer."""
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,8 @@ def saturate_cast(x: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
         return _saturate_to_integer(values, target)
     if target.kind != "float":
         raise ValueError(f"{target.dtype} has no range to saturate to")
-    if target.needs_ml_dtypes:
-        from ml_dtypes import finfo
-
-        limits = finfo(target.dtype)
-    else:
-        limits = np.finfo(target.dtype)
+    library = import_module("ml_dtypes") if target.needs_ml_dtypes else np
+    limits = library.finfo(target.dtype)
     if values.dtype != np.float32 or target.bits > 32:
         values = values.astype(np.float64, copy=False)
     return np.asarray(np.clip(values, float(limits.min), float(limits.max)), target.dtype)
