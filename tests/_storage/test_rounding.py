@@ -26,15 +26,13 @@ def test_integers_saturate_at_their_exact_limits(dtype):
 
 @pytest.mark.parametrize("round_mode", ["up", "down", "nearest"])
 @pytest.mark.parametrize("source", ["FLOAT", "DOUBLE", "FLOAT16"])
-def test_e8m0_agrees_with_onnx_on_finite_values(source, round_mode):
+@pytest.mark.parametrize("saturate", [True, False])
+def test_e8m0_agrees_with_onnx(source, round_mode, saturate):
     values = random_array(source, (2000,))
-    values = values[np.isfinite(values)]
-    expected = onnx.numpy_helper.to_float8e8m0(values, True, round_mode)
-    assert_identical(to_float8e8m0(values, True, round_mode), expected)
+    values[:4] = 0, np.nan, np.inf, -np.inf
+    expected = onnx.numpy_helper.to_float8e8m0(values, saturate, round_mode)
+    assert_identical(to_float8e8m0(values, saturate, round_mode), expected)
 
 
-def test_e8m0_follows_the_table_in_cast():
-    values = np.array([0, np.nan, np.inf, 2.0**130, 2.0**-130])
-    assert to_float8e8m0(values, True, "up").view(np.uint8).tolist() == [0, 255, 254, 254, 0]
-    assert to_float8e8m0(values, False, "nearest").view(np.uint8).tolist() == [255] * 5
+def test_e8m0_takes_a_scalar():
     assert float(to_float8e8m0(3.0)) == 4

@@ -42,6 +42,7 @@ def test_floats_round_as_in_onnx(type_name):
         "7, [2], [1.7, True]",
         "9, [2], [2, 0.0]",
         "22, [3], np.array([1, -2, 3], np.int8), raw=True",
+        "27, [2, 3], bytes(range(6)), raw=True",
         "8, [2], [b'a\\0', 'é\\0']",
         "8, [2, 1], [['a'], [b'b']]",
         "8, [2], np.array(['a', 'é'])",

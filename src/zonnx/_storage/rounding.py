@@ -49,10 +49,11 @@ def _saturate_to_integer(values: NDArray[Any], target: ElementType) -> NDArray[A
 
 
 def to_float8e8m0(x: ArrayLike, saturate: bool = True, round_mode: str = "up") -> NDArray[Any]:
-    """Rounds magnitudes to powers of two, as Cast does.
+    """Rounds magnitudes to powers of two.
 
-    `round_mode` is "up", "down" or "nearest" (ties go up). A value that rounds past either end
-    of the range, as zero and infinity do, becomes that end with `saturate` and NaN without.
+    `round_mode` is "up", "down" or "nearest" (ties go up). A finite value that rounds past the
+    largest power becomes that power with `saturate`, and NaN without. Unlike in Cast, `saturate`
+    decides nothing else: infinity always gives NaN, and zero or underflow the smallest power.
     """
     values = np.asarray(x)
     if values.dtype != np.float64:
@@ -65,7 +66,7 @@ def to_float8e8m0(x: ArrayLike, saturate: bool = True, round_mode: str = "up") -
         codes += fraction >= 0.75
     elif round_mode != "down":
         raise ValueError(f"round_mode is 'up', 'down' or 'nearest', not {round_mode!r}")
-    codes = np.where((values == 0) | (codes < 0), 0 if saturate else _E8M0_NAN, codes)
-    codes[np.isinf(values) | (codes > _E8M0_MAX)] = _E8M0_MAX if saturate else _E8M0_NAN
-    codes[np.isnan(values)] = _E8M0_NAN
+    codes = np.where((values == 0) | (codes < 0), 0, codes)
+    codes[codes > _E8M0_MAX] = _E8M0_MAX if saturate else _E8M0_NAN
+    codes[~np.isfinite(values)] = _E8M0_NAN
     return codes.astype(np.uint8).view(element_types.BY_TYPE_STRING["float8e8m0"].dtype)
