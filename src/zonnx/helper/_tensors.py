@@ -24,8 +24,7 @@ def make_tensor(
     """A tensor of `vals`, converted to `data_type` and stored in that type's own field.
 
     The float8 types saturate. With `raw`, nothing is converted: `vals` is the `raw_data`
-    itself, or an array whose elements have the right bits. A float6 tensor also takes one byte
-    per element, except for up to three elements, whose packed form has that same length.
+    itself, or an array whose elements have the right bits.
     """
     element = element_types.of_tensor(name, data_type)
     tensor = TensorProto(name=name, data_type=data_type, dims=dims)
@@ -49,24 +48,13 @@ def _raw_data(tensor: TensorProto, element: ElementType, vals: object) -> bytes:
     if element.kind == "string":
         raise TypeError(f"tensor {tensor.name!r}: strings cannot be stored in raw_data")
     data = vals if isinstance(vals, bytes) else _array_bytes(tensor, element, vals)
-    count = math.prod(tensor.dims)
-    needed = element.raw_size(count)
-    if element.bits == 6 and len(data) == count > needed:
-        data = _pack_bytes(data, element.bits)
+    needed = element.raw_size(math.prod(tensor.dims))
     if len(data) != needed:
         raise ValueError(
             f"tensor {tensor.name!r}: {element.type_string}{list(tensor.dims)} needs "
             f"{needed} bytes of raw data, not {len(data)}"
         )
     return data
-
-
-def _pack_bytes(codes: bytes, bits: int) -> bytes:
-    import numpy as np
-
-    from zonnx._storage.packing import pack
-
-    return pack(np.frombuffer(codes, np.uint8), bits).tobytes()
 
 
 def _array_bytes(tensor: TensorProto, element: ElementType, vals: object) -> bytes:
