@@ -49,11 +49,10 @@ Object get_field(MessageObject* self, const Field* field) {
 void set_field(MessageObject* self, PyObject* value, const Field* field) {
   const char* name = field->name.data();
   if (!value) raise(PyExc_AttributeError, "field '%s' cannot be deleted: use ClearField()", name);
+  const char* refusal = "field '%s' cannot be assigned: use its %s()";
+  if (field->repeated()) raise(PyExc_AttributeError, refusal, name, "extend");
   Message& message = self->edit();
-  if (field->repeated() || field->type == FieldType::kMessage) {
-    raise(PyExc_AttributeError, "field '%s' cannot be assigned: use its %s()", name,
-          field->repeated() ? "extend" : "CopyFrom");
-  }
+  if (field->type == FieldType::kMessage) raise(PyExc_AttributeError, refusal, name, "CopyFrom");
   set_scalar(message, *field, value);
 }
 

@@ -140,11 +140,12 @@ void assign(Vector<T>& elements, const Slice& slice, Py_ssize_t count, Vector<T>
 }
 
 void assign_subscript(Repeated* self, PyObject* key, PyObject* value) {
+  self->owner->edit();
   if (!value) {
-    self->owner->edit();
     return PySlice_Check(key) ? erase(self, Slice(key)) : erase(self, within(self, to_index(key)));
   }
   if (holds_messages(self)) {
+    if (!PySlice_Check(key)) within(self, to_index(key));
     raise(PyExc_TypeError, "elements of field '%s' cannot be assigned: use CopyFrom() or insert()",
           self->field->name.data());
   }
@@ -222,6 +223,7 @@ Object extend(Repeated* self, PyObject* values) {
 
 Object pop(Repeated* self, PyObject* const* arguments, Py_ssize_t count) {
   if (count > 1) raise(PyExc_TypeError, "pop() takes at most one index");
+  self->owner->edit();
   const Py_ssize_t index = within(self, count ? to_index(arguments[0]) : -1);
   Object popped = item(self, index);
   erase(self, index);
@@ -245,7 +247,7 @@ Object clear(Repeated* self, PyObject*) {
 }
 
 Object reverse(Repeated* self, PyObject*) {
-  if (length(self)) edit(self, [](auto list) { std::ranges::reverse(editable(list())); });
+  edit(self, [](auto list) { std::ranges::reverse(editable(list())); });
   return none();
 }
 

@@ -133,3 +133,11 @@ def test_a_type_can_be_wrapped_in_place():
     kind = TypeProto(tensor_type={"elem_type": 1})
     kind.sequence_type.elem_type.CopyFrom(kind)
     assert kind == TypeProto(sequence_type={"elem_type": {"tensor_type": {"elem_type": 1}}})
+
+
+def test_a_held_empty_list_sees_what_is_copied_in():
+    graph = graph_of("p")
+    nodes = graph.node
+    nodes.clear()
+    graph.CopyFrom(graph_of("qr"))
+    assert nodes == graph_of("qr").node

@@ -6,6 +6,7 @@ from collections.abc import MutableSequence
 import numpy as np
 import pytest
 
+from tests.support.wire import delimited
 from zonnx._messages import AttributeProto, GraphProto, NodeProto, TensorProto
 
 ITEMS = {
@@ -94,3 +95,16 @@ def test_arrays_of_any_layout_are_read(dtype):
 def test_numpy_sees_the_type_of_the_field(field, dtype, values):
     array = np.array(getattr(TensorProto(**{field: values}), field))
     assert (array.dtype, array.tolist()) == (dtype, values)
+
+
+def test_a_refused_slice_assignment_writes_nothing():
+    inputs = NodeProto(input=["a", "b"]).input
+    with pytest.raises(TypeError):
+        inputs[:1] = ["c", "d", 5]
+    assert inputs == ["a", "b"]
+
+
+def test_strings_that_are_not_utf8_can_be_sorted_and_copied():
+    inputs = NodeProto.FromString(delimited(1, b"\xff\xfe") + delimited(1, "a")).input
+    inputs.sort(key=len)
+    assert copy.deepcopy(inputs) == ["a", b"\xff\xfe"]

@@ -152,5 +152,7 @@ class Editor:
         if field.type == "message":
             edits += [f"hold = {r}.add({self.keywords(field.target)})"] * 3
         else:
-            edits += [f"{r}[{part}] = {values}", f"{r}.sort()", f"result = repr({r})"]
+            # A refused value leaves protobuf's slice half written, so try them on a copy first.
+            assign = f"copy.deepcopy({r}).extend({values}); {r}[{part}] = {values}"
+            edits += [assign, f"{r}.sort()", f"result = repr({r})"]
         return self.rng.choice(edits), field

@@ -6,12 +6,12 @@ from array import array
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from zonnx._core import MAX_DEPTH
 from zonnx._messages.descriptors import MESSAGES, FieldDescriptor
 
 if TYPE_CHECKING:
     from zonnx._messages import Message
 
-_MAX_DEPTH = 256
 _INDENT = "  "
 
 _NAMED_ESCAPES = {"\t": r"\t", "\n": r"\n", "\r": r"\r", '"': r"\"", "'": r"\'", "\\": r"\\"}
@@ -33,8 +33,8 @@ def to_text(message: Message) -> str:
 
 
 def _write(message: Message, depth: int, lines: list[str]) -> None:
-    if depth > _MAX_DEPTH:
-        raise ValueError(f"cannot print messages nested deeper than {_MAX_DEPTH}")
+    if depth > MAX_DEPTH:
+        raise ValueError(f"cannot print messages nested deeper than {MAX_DEPTH}")
     margin = _INDENT * depth
     for field, value in message.ListFields():
         if field.message_type:
