@@ -1,14 +1,42 @@
 #include "proto/os.h"
 
+#include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
-#include <cstdint>
+#include <algorithm>
+#include <cerrno>
+#include <climits>
 #include <new>
+#include <thread>
+#include <vector>
 
 namespace zonnx::os {
 namespace {
 
 size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+template <class Call>
+auto uninterrupted(Call call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+struct Unmap {
+  size_t size;
+  void operator()(const char* start) const { munmap(const_cast<char*>(start), size); }
+};
+
+void advise_if_mapped(const Buffer& bytes, int advice) {
+  if (!std::get_deleter<Unmap>(bytes.owner())) return;
+  static const size_t page_size = sysconf(_SC_PAGESIZE);
+  const size_t lead = reinterpret_cast<uintptr_t>(bytes.data()) % page_size;
+  madvise(const_cast<char*>(bytes.data()) - lead, lead + bytes.size(), advice);
+}
 
 }  // namespace
 
@@ -23,10 +51,132 @@ void* allocate_pages(size_t size) {
   char* end = pages + round_up(size, kHugePageSize);
   if (pages != start) munmap(start, pages - start);
   munmap(end, start + reserved - end);
+#ifdef MADV_HUGEPAGE
   madvise(pages, size, MADV_HUGEPAGE);
+#endif
   return pages;
 }
 
 void free_pages(void* pages, size_t size) noexcept { munmap(pages, round_up(size, kHugePageSize)); }
+
+void discard_pages(void* pages, size_t size) noexcept { madvise(pages, size, MADV_DONTNEED); }
+
+unsigned processor_count() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(std::thread::hardware_concurrency(), 1u);
+}
+
+File::File(const std::filesystem::path& path, int flags, int mode,
+           const std::filesystem::path& name)
+    : path_(name) {
+  descriptor_ = uninterrupted([&] { return open(path.c_str(), flags | O_CLOEXEC, mode); });
+  if (descriptor_ < 0) fail();
+}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void File::fail() const {
+  const std::error_code code(errno, std::generic_category());
+  throw std::filesystem::filesystem_error("cannot use the file", path_, code);
+}
+
+File File::open_to_read(const std::filesystem::path& path) { return {path, O_RDONLY, 0, path}; }
+
+File File::open_to_write(const std::filesystem::path& path) {
+  return {path, O_WRONLY | O_CREAT | O_TRUNC, 0666, path};
+}
+
+File File::create_replacement(const std::filesystem::path& path,
+                              const std::filesystem::path& target) {
+  struct stat old;
+  const bool replaces = stat(target.c_str(), &old) == 0;
+  File file(path, O_WRONLY | O_CREAT | O_EXCL, replaces ? 0600 : 0666, target);
+  if (!replaces) return file;
+  if (faccessat(AT_FDCWD, target.c_str(), W_OK, AT_EACCESS) != 0) file.fail();
+  // Only root can give a file away, and some file systems have neither owners nor modes.
+  [[maybe_unused]] const bool owned = fchown(file.descriptor_, old.st_uid, old.st_gid) == 0 ||
+                                      fchown(file.descriptor_, -1, old.st_gid) == 0;
+  fchmod(file.descriptor_, old.st_mode & 0777);
+  return file;
+}
+
+bool File::is_regular() const {
+  struct stat status;
+  if (fstat(descriptor_, &status) != 0) fail();
+  return S_ISREG(status.st_mode);
+}
+
+uint64_t File::size() const {
+  struct stat status;
+  if (fstat(descriptor_, &status) != 0) fail();
+  return status.st_size;
+}
+
+void File::read_at(uint64_t offset, char* out, size_t size) const {
+  for (size_t done = 0; done < size;) {
+    const size_t wanted = std::min<size_t>(size - done, INT_MAX);
+    const ssize_t count =
+        uninterrupted([&] { return pread(descriptor_, out + done, wanted, offset + done); });
+    if (count == 0) errno = ENODATA;  // the file has shrunk since it was measured
+    if (count <= 0) fail();
+    done += count;
+  }
+}
+
+size_t File::read_some(char* out, size_t size) {
+  const ssize_t count = uninterrupted([&] { return read(descriptor_, out, size); });
+  if (count < 0) fail();
+  return count;
+}
+
+Buffer File::map(size_t size) const {
+  if (size == 0) return Buffer::copy_of({});
+  void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor_, 0);
+  if (start == MAP_FAILED) fail();
+  return {{static_cast<const char*>(start), Unmap{size}}, size};
+}
+
+void File::write(std::span<const Buffer> pieces) {
+  std::vector<iovec> parts;
+  for (const Buffer& piece : pieces) {
+    if (piece.size()) parts.push_back({const_cast<char*>(piece.data()), piece.size()});
+#ifdef MADV_POPULATE_READ
+    advise_if_mapped(piece, MADV_POPULATE_READ);
+#endif
+  }
+  for (std::span<iovec> rest = parts; !rest.empty();) {
+    const int count = static_cast<int>(std::min<size_t>(rest.size(), IOV_MAX));
+    const ssize_t written = uninterrupted([&] { return writev(descriptor_, rest.data(), count); });
+    if (written < 0) fail();
+    for (size_t left = written; left;) {
+      iovec& part = rest.front();
+      const size_t taken = std::min(left, part.iov_len);
+      part = {static_cast<char*>(part.iov_base) + taken, part.iov_len - taken};
+      left -= taken;
+      if (part.iov_len == 0) rest = rest.subspan(1);
+    }
+  }
+  for (const Buffer& piece : pieces) advise_if_mapped(piece, MADV_DONTNEED);
+}
+
+void File::sync() {
+  if (fsync(descriptor_) != 0 && errno != EINVAL && errno != ENOTSUP) fail();
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) fail();
+}
+
+void sync_folder(const std::filesystem::path& folder) noexcept {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
 
 }  // namespace zonnx::os

@@ -1,0 +1,110 @@
+// Tensors whose bytes lie in files beside the model. load_model() and save_model() in io.h deal
+// with them unasked; this is for programs that read some of them, or read them later.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "zonnx/errors.h"
+#include "zonnx/messages.h"
+
+namespace zonnx {
+
+/// An offset or a length is no number, or reaches past the end of its file.
+struct DataRangeError : ValidationError {
+  using ValidationError::ValidationError;
+};
+
+struct ReadOptions {
+  /// Map files instead of reading their payloads. A mapped file may be replaced or deleted, but
+  /// must not be rewritten in place while a payload from it lives.
+  bool map = false;
+  /// The most threads that read at once; 0 chooses by the processors at hand.
+  unsigned threads = 0;
+};
+
+enum class TensorRole {
+  kInitializer,
+  kAttribute,
+  /// Part of a sparse tensor, of training information or of a function's defaults.
+  kOther,
+};
+
+template <class Tensor>
+struct TensorUse {
+  Tensor* tensor;
+  TensorRole role;
+};
+
+/// Every tensor of the model, also in subgraphs and functions. Throws DepthError.
+std::vector<TensorUse<const TensorProto>> tensors_of(const ModelProto& model);
+std::vector<TensorUse<TensorProto>> tensors_of(ModelProto& model);
+
+inline bool is_external(const TensorProto& tensor) {
+  return tensor.data_location == TensorProto::EXTERNAL;
+}
+
+/// What a tensor's `external_data` says.
+struct DataReference {
+  /// Throws DataRangeError.
+  explicit DataReference(const TensorProto& tensor);
+
+  /// The number of bytes meant, in a file of this size. Throws DataRangeError.
+  uint64_t length_within(uint64_t file_size) const;
+
+  std::string tensor_name;
+  std::string location;
+  uint64_t offset = 0;
+  /// As stated or, failing that, as the type and dims demand. Unset means the rest of the file.
+  std::optional<uint64_t> length;
+};
+
+/// The folder that locations are relative to, and that they may not leave: a model from a stranger
+/// must not reach the user's other files.
+class DataFolder {
+ public:
+  /// An empty path is the current folder.
+  explicit DataFolder(const std::filesystem::path& folder);
+
+  /// The folder of a model's file. If that file is a link, as in the Hugging Face cache, its data
+  /// files may be links too, into the folder where the model really is.
+  static DataFolder of_model(const std::filesystem::path& model);
+
+  const std::filesystem::path& path() const { return folder_; }
+
+  /// The real path of the file to read. Throws ValidationError unless it is a regular file, within
+  /// the folder, that has no name elsewhere.
+  std::filesystem::path resolve(const DataReference& reference) const;
+
+  /// The path at which to write the file, which need not exist. Throws ValidationError.
+  std::filesystem::path resolve_for_writing(const DataReference& reference) const;
+
+  /// Throws what reading the bytes would throw, without reading them.
+  void validate(const DataReference& reference) const;
+
+ private:
+  std::filesystem::path follow(const std::filesystem::path& file,
+                               const DataReference& reference) const;
+
+  std::filesystem::path folder_;
+  std::filesystem::path linked_folder_;  // empty unless the model is a link
+};
+
+/// The bytes of each reference, in order. Throws ValidationError.
+std::vector<Buffer> read_external_data(std::span<const DataReference> references,
+                                       const DataFolder& folder, const ReadOptions& options = {});
+
+/// Makes an external tensor an ordinary one that holds `bytes`.
+void embed(TensorProto& tensor, Buffer bytes);
+
+/// Embeds the bytes of all external tensors. If it throws, the model is as it was.
+void load_external_data(ModelProto& model, const DataFolder& folder,
+                        const ReadOptions& options = {});
+
+/// Writes out the tensors that are marked as external but still hold `raw_data`, which they lose.
+void write_external_data(ModelProto& model, const DataFolder& folder);
+
+}  // namespace zonnx

@@ -1,0 +1,63 @@
+#include "proto/data_names.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+
+namespace zonnx::detail {
+namespace {
+
+// Leaves room for what is added, within the usual 255 bytes.
+constexpr size_t kLongestName = 200;
+constexpr size_t kNumberWidth = 5;
+
+// FNV-1a, since std::hash may differ between builds.
+uint32_t fingerprint(std::string_view text) {
+  uint32_t hash = 2166136261;
+  for (const char byte : text) hash = (hash ^ static_cast<uint8_t>(byte)) * 16777619;
+  return hash;
+}
+
+size_t stem_size(std::string_view location) {
+  return location.size() - std::filesystem::path(location).extension().string().size();
+}
+
+}  // namespace
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return text;
+}
+
+std::string portable_name(std::string_view text) {
+  size_t size = std::min(text.size(), kLongestName);
+  while (size > 0 && size < text.size() && (text[size] & 0xc0) == 0x80) --size;  // whole UTF-8
+  std::string name(text.substr(0, size));
+  const auto is_reserved = [](char byte) {
+    return static_cast<uint8_t>(byte) < 0x20 ||
+           std::string_view("<>:\"/\\|?*").find(byte) != std::string_view::npos;
+  };
+  std::ranges::replace_if(name, is_reserved, '_');
+  if (name.starts_with('.')) name.front() = '_';
+  if (name.empty()) return "tensor";
+  return name == text ? name : name + "_" + std::to_string(fingerprint(text));
+}
+
+std::string numbered_name(std::string_view location, size_t number) {
+  std::string digits = std::to_string(number);
+  if (digits.size() < kNumberWidth) digits.insert(0, kNumberWidth - digits.size(), '0');
+  return std::string(location).insert(stem_size(location), "-" + digits);
+}
+
+bool is_numbered_name(std::string_view name, std::string_view location) {
+  const size_t stem = stem_size(location);
+  if (name.size() <= location.size() + kNumberWidth) return false;
+  const std::string_view number = name.substr(stem + 1, name.size() - location.size() - 1);
+  return name.starts_with(location.substr(0, stem)) && name[stem] == '-' &&
+         name.ends_with(location.substr(stem)) &&
+         number.find_first_not_of("0123456789") == number.npos;
+}
+
+}  // namespace zonnx::detail
