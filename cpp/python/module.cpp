@@ -1,5 +1,6 @@
 // zonnx._core. Its Python signatures are in src/zonnx/_core.pyi.
 #include "buffer.h"
+#include "files.h"
 #include "message.h"
 #include "python.h"
 #include "repeated.h"
@@ -16,6 +17,7 @@ Object create_module() {
   add_buffers(module.get());
   add_message_types(module.get());
   add_repeated_types(module.get());
+  add_files(module.get());
   return module;
 }
 

@@ -43,6 +43,22 @@ from zonnx._messages import (
     ValueInfoProto,
     Version,
 )
+from zonnx._storage.files import (
+    load,
+    load_from_string,
+    load_model,
+    load_model_from_string,
+    load_tensor,
+    load_tensor_from_string,
+    save,
+    save_model,
+    save_tensor,
+)
+from zonnx.external_data_helper import (
+    convert_model_to_external_data,
+    load_external_data_for_model,
+    write_external_data_tensors,
+)
 
 __version__ = "0.1.0"
 
@@ -92,6 +108,18 @@ __all__ = [
     "TypeProto",
     "ValueInfoProto",
     "Version",
+    "convert_model_to_external_data",
+    "load",
+    "load_external_data_for_model",
+    "load_from_string",
+    "load_model",
+    "load_model_from_string",
+    "load_tensor",
+    "load_tensor_from_string",
+    "save",
+    "save_model",
+    "save_tensor",
+    "write_external_data_tensors",
 ]
 
 TYPE_CHECKING = False  # importing typing would take longer than importing zonnx

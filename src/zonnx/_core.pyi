@@ -1,5 +1,11 @@
 """The extension, from cpp/python."""
 
+from collections.abc import Callable, Iterable
+from typing import Literal, TypeVar
+
+from _typeshed import ReadableBuffer, StrOrBytesPath
+
+from zonnx._messages import ModelProto, TensorProto
 from zonnx._messages._base import Message as Message
 from zonnx._messages._base import RepeatedCompositeContainer as RepeatedCompositeContainer
 from zonnx._messages._base import RepeatedScalarContainer as RepeatedScalarContainer
@@ -16,3 +22,45 @@ def payload(message: Message, field: str, /) -> memoryview:
     """The little-endian bytes of a bytes or number-list field. Large ones are not copied."""
 
 def payload_size(message: Message, field: str, /) -> int: ...
+
+# Files. A `folder` is a path or a ModelFolder, and 0 `threads` chooses by the processors at hand.
+
+_M = TypeVar("_M", bound=Message)
+_Write = Callable[[memoryview], object]
+_Progress = Callable[[int, int], object]
+
+def load_file(cls: type[_M], path: StrOrBytesPath, map: bool, threads: int, /) -> _M: ...
+def decode_file(cls: type[_M], contents: bytes, name: StrOrBytesPath, /) -> _M: ...
+def list_tensors(
+    model: ModelProto, external_only: bool, /
+) -> list[tuple[TensorProto, Literal["initializer", "attribute", "other"]]]: ...
+def read_external(
+    tensors: Iterable[TensorProto], folder: StrOrBytesPath, map: bool, threads: int, /
+) -> list[memoryview]: ...
+def embed_external(
+    tensors: Iterable[TensorProto], folder: StrOrBytesPath, map: bool, threads: int, /
+) -> None: ...
+def write_external(model: ModelProto, folder: StrOrBytesPath, /) -> None: ...
+def path_to_append_to(tensor: TensorProto, folder: StrOrBytesPath, /) -> str: ...
+def portable_name(name: bytes, /) -> str: ...
+def lend_raw_data(tensor: TensorProto, lender: ReadableBuffer, /) -> None:
+    """Shares memory that must not change while the tensor, or a copy of it, holds it."""
+
+def write_file(
+    contents: Message | bytes,
+    path: StrOrBytesPath | None,
+    write: _Write | None,
+    progress: _Progress | None,
+    /,
+) -> int:
+    """Hands the bytes to `write` if there is one, or else writes `path`. Returns their number."""
+
+def save_model(
+    model: ModelProto,
+    path: StrOrBytesPath,
+    write: _Write | None,
+    options: tuple[bool | None, bytes, bool, int, bool, int, int, _Progress | None],
+    format: tuple[Callable[[ModelProto], bytes], Callable[[str], ModelProto]] | tuple[None, None],
+    /,
+) -> int:
+    """Like write_file, with data files beside `path`. `options` are SaveOptions of zonnx/io.h."""

@@ -169,6 +169,13 @@ class MessageRef {
     if (message_ && --message_->references_ == 0) destroy(message_);
   }
 
+  /// Another reference to a message that a MessageRef already holds, such as any child.
+  static MessageRef share(Message& held) noexcept {
+    MessageRef ref;
+    ++(ref.message_ = &held)->references_;
+    return ref;
+  }
+
   explicit operator bool() const { return message_ != nullptr; }
   Message* get() const { return message_; }
   Message& operator*() const { return *message_; }

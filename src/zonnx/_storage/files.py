@@ -1,0 +1,233 @@
+"""`load` and `save`: sorts out paths, file objects and formats, and leaves the work to the core."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+
+from zonnx import _core
+from zonnx._messages import ModelProto, TensorProto
+from zonnx._storage.external import ModelFolder, embed_external
+from zonnx._storage.formats import PROTOBUF, registry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import IO, TypeAlias, TypeVar
+
+    from zonnx.serialization import ProtoSerializer
+
+    File: TypeAlias = IO[bytes] | str | os.PathLike[str]
+    Progress: TypeAlias = Callable[[int, int], object]
+    _M = TypeVar("_M", bound=_core.Message)
+
+PROTOBUF_LIMIT = 2**31 - 1
+
+
+def load_model(
+    f: File,
+    format: str | None = None,
+    load_external_data: bool = True,
+    *,
+    mmap: bool = False,
+    parallel: bool = True,
+    num_threads: int | None = None,
+) -> ModelProto:
+    """Loads a model of any size.
+
+    Args:
+        f: A path, or a binary file object, which is read from its position to its end.
+        format: A registered format. By default, that of the file's extension, or else "protobuf".
+        load_external_data: Whether to load tensors that lie in files beside the model.
+        mmap: Map the files instead of reading the weights. While the model or an array from it
+            lives, they may be deleted or saved over, but not rewritten in place.
+        parallel: Whether several threads read the weights.
+        num_threads: How many; by default, one for each processor, up to eight.
+    """
+    if num_threads is not None and num_threads < 1:
+        raise ValueError(f"num_threads must be at least 1, not {num_threads}")
+    threads = min(num_threads or 0, 1024) if parallel else 1
+    model = load_message(ModelProto, f, format, mmap=mmap, threads=threads)
+    if load_external_data and (path := _path_of(f)) is not None:
+        embed_external(model, ModelFolder(path), mmap=mmap, threads=threads)
+    return model
+
+
+def load_tensor(f: File, format: str | None = None) -> TensorProto:
+    """Loads a tensor, with `f` and `format` as for `load_model`."""
+    return load_message(TensorProto, f, format)
+
+
+def load_model_from_string(s: bytes | str, format: str = "protobuf") -> ModelProto:
+    """Parses a model, whose weights share the memory of `s`."""
+    return registry.get(format).deserialize_proto(s, ModelProto())
+
+
+def load_tensor_from_string(s: bytes, format: str = "protobuf") -> TensorProto:
+    """Parses a tensor, whose elements share the memory of `s`."""
+    return registry.get(format).deserialize_proto(s, TensorProto())
+
+
+def save_model(
+    proto: ModelProto | bytes,
+    f: File,
+    format: str | None = None,
+    *,
+    save_as_external_data: bool | None = None,
+    all_tensors_to_one_file: bool = True,
+    location: str | None = None,
+    size_threshold: int = 1024,
+    convert_attribute: bool = False,
+    alignment: int | None = None,
+    max_shard_bytes: int | None = None,
+    _progress: Progress | None = None,
+) -> None:
+    """Saves a model, which is left as it is. A save that fails leaves the old files whole.
+
+    Args:
+        proto: The model, or its bytes.
+        f: A path or a binary file object.
+        format: A registered format. By default, that of the file's extension, or else "protobuf".
+        save_as_external_data: Whether to put the weights in files beside the model. By default,
+            only if it is over 2 GiB, which programs built on protobuf cannot read.
+        all_tensors_to_one_file: If false, each tensor gets a file of its own name.
+        location: The data file, relative to the model's folder; by default, NAME.data.
+        size_threshold: Tensors of fewer bytes stay in the model.
+        convert_attribute: Whether to move tensors in attributes as well as initializers.
+        alignment: Offsets are multiples of this. By default, of 4096 for tensors from 64 KiB up,
+            and of 64 for the rest.
+        max_shard_bytes: Split the data into numbered files of at most this size. It implies
+            external data. A larger tensor gets a file to itself.
+    """
+    for name, size in ("alignment", alignment), ("max_shard_bytes", max_shard_bytes):
+        if size is not None and size < 1:
+            raise ValueError(f"{name} must be at least 1, not {size}")
+    if location is not None and save_as_external_data:
+        require_relative(location)
+    model = ModelProto.FromString(proto) if isinstance(proto, bytes) else proto
+    path = _path_of(f)
+    serializer = _serializer_for(path, format)
+    if path is None:
+        if save_as_external_data or max_shard_bytes:
+            raise ValueError("external data needs a folder: save to a path, or to a named file")
+        size = save_message(model, f, format, _progress)
+    else:
+        options = (
+            save_as_external_data,
+            os.fsencode(location or ""),
+            not all_tensors_to_one_file,
+            size_threshold,
+            convert_attribute,
+            alignment or 0,
+            max_shard_bytes or 0,
+            _progress,
+        )
+        size = _core.save_model(model, path, _writer_of(f), options, _callbacks_of(serializer))
+    if size > PROTOBUF_LIMIT and serializer is PROTOBUF:
+        import warnings
+
+        warnings.warn(
+            f"the saved model is {size:,} bytes, and onnx and onnxruntime cannot read a file over "
+            "2 GiB: for them, save it with save_as_external_data=True",
+            stacklevel=2,
+        )
+
+
+def save_tensor(proto: TensorProto, f: File, format: str | None = None) -> None:
+    """Saves a tensor, with `f` and `format` as for `save_model`."""
+    save_message(proto, f, format)
+
+
+load = load_model
+load_from_string = load_model_from_string
+save = save_model
+
+
+def load_message(
+    cls: type[_M], f: File, format: str | None = None, *, mmap: bool = False, threads: int = 0
+) -> _M:
+    """Loads any message, without external data."""
+    path = _path_of(f)
+    serializer = _serializer_for(path, format)
+    if hasattr(f, "read"):
+        contents = f.read()
+    elif serializer is PROTOBUF and os.path.isfile(f):
+        return _core.load_file(cls, f, mmap, threads)
+    else:
+        with open(f, "rb") as file:  # unlike the core, it heeds Ctrl-C while a pipe is silent
+            contents = file.read()
+    if serializer is not PROTOBUF:
+        return serializer.deserialize_proto(contents, cls())
+    if not isinstance(contents, bytes):
+        raise TypeError(f"the file gave {type(contents).__name__}, not bytes: open it with 'rb'")
+    return _core.decode_file(cls, contents, path or "<stream>")
+
+
+def save_message(
+    message: _core.Message, f: File, format: str | None = None, progress: Progress | None = None
+) -> int:
+    """Saves any message as one file, and returns its size."""
+    path = _path_of(f)
+    serializer = _serializer_for(path, format)
+    contents = message if serializer is PROTOBUF else _serialize(serializer, message)
+    return _core.write_file(contents, path, _writer_of(f), progress)
+
+
+def require_relative(location: str) -> None:
+    if os.path.isabs(location):
+        raise ValueError(f"location must be relative to the model's folder, not {location!r}")
+
+
+def _path_of(f: File) -> str | None:
+    if isinstance(f, str | bytes | os.PathLike):
+        return os.fsdecode(f)
+    if not hasattr(f, "read") and not hasattr(f, "write"):
+        raise TypeError(f"expected a path or a binary file object, got {type(f).__name__}")
+    # The name may also be a descriptor or a label.
+    name = getattr(f, "name", None)
+    named = isinstance(name, str | bytes | os.PathLike) and name not in ("", "<stdin>", "<stdout>")
+    return os.fsdecode(f.name) if named else None
+
+
+def _serializer_for(path: str | None, format: str | None) -> ProtoSerializer:
+    if format is None and path is not None:
+        format = registry.get_format_from_file_extension(os.path.splitext(path)[1])
+    return registry.get(format or "protobuf")
+
+
+def _serialize(serializer: ProtoSerializer, message: _core.Message) -> bytes:
+    contents = serializer.serialize_proto(message)
+    return contents.encode() if isinstance(contents, str) else bytes(contents)
+
+
+def _callbacks_of(
+    serializer: ProtoSerializer,
+) -> tuple[Callable[[ModelProto], bytes], Callable[[str], ModelProto]] | tuple[None, None]:
+    """How the core writes a model in this format, and reads the one that it replaces."""
+    if serializer is PROTOBUF:
+        return None, None
+
+    def load_old(path: str) -> ModelProto:
+        try:
+            return load_message(ModelProto, path, serializer.supported_format)
+        except Exception:  # each format has its own errors, and a broken model has no data to keep
+            return ModelProto()
+
+    return lambda model: _serialize(serializer, model), load_old
+
+
+def _writer_of(f: File) -> Callable[[memoryview], None] | None:
+    if not hasattr(f, "write"):
+        return None
+
+    def write_all(piece: memoryview) -> None:
+        while piece:
+            count: int | None = f.write(piece)
+            if count is None and not isinstance(f, io.RawIOBase):
+                return  # a home-made writer that takes everything and says nothing
+            if not count:
+                raise BlockingIOError(errno.EAGAIN, "the file object takes no more bytes")
+            piece = piece[count:]
+
+    return write_all

@@ -1,0 +1,72 @@
+"""The registry of file formats. `zonnx.serialization` is its public face."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+    from typing import TypeVar
+
+    from zonnx._core import Message
+    from zonnx.serialization import ProtoSerializer
+
+    _M = TypeVar("_M", bound=Message)
+
+
+class ProtobufSerializer:
+    """Protobuf's wire format."""
+
+    supported_format = "protobuf"
+    file_extensions: Collection[str] = frozenset({".onnx", ".pb"})
+
+    def serialize_proto(self, proto: Message) -> bytes:
+        if not hasattr(proto, "SerializeToString"):
+            raise TypeError(f"expected a message, got {type(proto).__name__}")
+        return proto.SerializeToString()
+
+    def deserialize_proto(self, serialized: bytes, proto: _M) -> _M:
+        if not isinstance(serialized, bytes):
+            raise TypeError(f"expected bytes, got {type(serialized).__name__}")
+        proto.ParseFromString(serialized)
+        return proto
+
+
+class Registry:
+    """Serializers by the name of their format, and formats by file extension."""
+
+    def __init__(self) -> None:
+        self._serializers: dict[str, ProtoSerializer | str] = {}
+        self._extension_to_format: dict[str, str] = {}
+
+    def register(self, serializer: ProtoSerializer) -> None:
+        """Adds a format, or replaces the one of the same name."""
+        self._add(serializer.supported_format, serializer.file_extensions, serializer)
+
+    def get(self, fmt: str) -> ProtoSerializer:
+        """The serializer of a format. Raises ValueError if there is none."""
+        if fmt not in self._serializers:
+            raise ValueError(
+                f"Unsupported format {fmt!r}: the formats are {', '.join(self._serializers)}"
+            )
+        serializer = self._serializers[fmt]
+        if isinstance(serializer, str):
+            from pkgutil import resolve_name
+
+            created: ProtoSerializer = resolve_name(serializer)()
+            serializer = self._serializers[fmt] = created
+        return serializer
+
+    def get_format_from_file_extension(self, file_extension: str) -> str | None:
+        """The format of an extension such as ".onnx", in any letter case."""
+        return self._extension_to_format.get(file_extension.lower())
+
+    def _add(self, fmt: str, extensions: Collection[str], source: ProtoSerializer | str) -> None:
+        """`source` may be "module:Class", which is imported when the format is first used."""
+        self._serializers[fmt] = source
+        self._extension_to_format.update((extension.lower(), fmt) for extension in extensions)
+
+
+PROTOBUF = ProtobufSerializer()
+
+registry = Registry()
+registry.register(PROTOBUF)
