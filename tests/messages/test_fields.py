@@ -143,3 +143,11 @@ def test_equality_counts_presence_bits_and_unknown_fields():
     first, second = integer(50, 1), integer(51, 1)
     assert NodeProto.FromString(first + second) == NodeProto.FromString(second + first)
     assert NodeProto.FromString(first) != NodeProto.FromString(second)
+
+
+def test_clearing_an_unset_member_of_a_oneof_leaves_the_set_one():
+    kind = TypeProto(tensor_type={"elem_type": 7})
+    unset = kind.map_type
+    kind.ClearField("map_type")
+    unset.key_type = 8
+    assert kind == TypeProto(tensor_type={"elem_type": 7})

@@ -23,6 +23,10 @@ def differs_on_purpose(edit, target, held):
         # Protobuf detaches a held empty list, but only if it was ever written to.
         lists = [getattr(target, f.name) for f in target.DESCRIPTOR.fields if f.is_repeated]
         return any(each is other for each in lists if not each for other in held)
+    if ".ClearField(" in edit and isinstance(target, onnx.TypeProto):
+        # Clearing an unset member of a oneof while it is held makes protobuf clear the set one.
+        unset = [name for name in target.DESCRIPTOR.fields_by_name if not target.HasField(name)]
+        return any(getattr(target, n) is other for n in unset if repr(n) in edit for other in held)
     if isinstance(target, MutableSequence) and (".sort(" in edit or "deepcopy(" in edit):
         # Protobuf can neither sort nor copy a list with a string that is not UTF-8.
         return any(isinstance(item, bytes) and not item.isascii() for item in target)
