@@ -1,0 +1,70 @@
+"""How every command reads and writes a model."""
+
+from pathlib import Path
+
+from rich.filesize import decimal as byte_size
+
+import zonnx
+from zonnx import _core
+from zonnx._storage.external import ModelFolder
+from zonnx._storage.files import PROTOBUF_LIMIT
+from zonnx.cli._errors import UserError, blaming
+from zonnx.cli._format import text
+from zonnx.cli._output import note
+from zonnx.cli._progress import progress
+
+_BAD_FILE = (zonnx.DecodeError, zonnx.EncodeError, _core.ValidationError, ValueError)
+
+
+def read_model(path: Path, *, external_data: bool = True) -> zonnx.ModelProto:
+    with blaming(path, *_BAD_FILE), progress(f"Reading {path.name}"):
+        model = zonnx.load(path, load_external_data=external_data, mmap=True)
+    if not model.HasField("graph"):
+        raise UserError(f"{path} has no graph: it is cut short, or is not a model")
+    return model
+
+
+def write_model(
+    model: zonnx.ModelProto,
+    path: Path,
+    *,
+    external_data: bool | None = None,
+    shard_size: int | None = None,
+) -> None:
+    """Save the model, and say which files now hold it."""
+    if shard_size and external_data is False:
+        raise UserError("--shard-size puts the weights in data files, which --single-file forbids")
+    with blaming(path, *_BAD_FILE), progress(f"Writing {path.name}") as advance:
+        zonnx.save(
+            model,
+            path,
+            save_as_external_data=external_data,
+            max_shard_bytes=shard_size,
+            convert_attribute=True,
+            _progress=advance,
+        )
+    if not path.is_file():
+        return
+    written = [path]
+    if external_data or shard_size or model.ByteSize() > PROTOBUF_LIMIT:
+        written += (path.parent / x for x in data_files(read_model(path, external_data=False)))
+    for file in written:
+        note(f"wrote {file} ({byte_size(file.stat().st_size)})")
+
+
+def data_files(model: zonnx.ModelProto) -> dict[str, list[zonnx.TensorProto]]:
+    """The external tensors of a model whose data is not loaded, by location."""
+    files: dict[str, list[zonnx.TensorProto]] = {}
+    for tensor, _ in _core.list_tensors(model, True):
+        entries = {entry.key: entry.value for entry in tensor.external_data}
+        files.setdefault(text(entries.get("location", "")), []).append(tensor)
+    return files
+
+
+def data_problem(model_path: Path, tensors: list[zonnx.TensorProto]) -> str | None:
+    """Why these external tensors cannot be read, if so. Their files are mapped and not touched."""
+    try:
+        _core.read_external(tensors, ModelFolder(model_path), True, 1)
+    except (OSError, *_BAD_FILE) as error:
+        return str(error)
+    return None

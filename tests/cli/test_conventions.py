@@ -1,0 +1,93 @@
+"""What holds for every command."""
+
+import io
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+import zonnx
+from zonnx.cli._progress import progress
+
+ZONNX = [sys.executable, "-m", "zonnx"]
+
+
+@pytest.fixture
+def model_path(tmp_path):
+    graph = zonnx.GraphProto(name="東京")
+    zonnx.save(zonnx.ModelProto(ir_version=10, graph=graph), tmp_path / "[red] ü.onnx")
+    return tmp_path / "[red] ü.onnx"
+
+
+def test_version(cli):
+    assert cli("--version") == (0, f"zonnx {zonnx.__version__}\n", "")
+
+
+@pytest.mark.parametrize("arguments", [["nonsense"], ["info"], ["convert", "m.onnx"]])
+def test_misuse_exits_with_2(cli, arguments):
+    status, out, err = cli(*arguments)
+    assert (status, out) == (2, "")
+    assert "Usage" in err
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "No such file"),
+        (b"", "empty"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS"),
+        (b"<!DOCTYPE html><html></html>", "HTML"),
+        (b"\x08\x0a", "no graph"),
+    ],
+)
+@pytest.mark.parametrize("command", ["info", "convert"])
+def test_unreadable_input_gets_one_line(cli, tmp_path, command, content, cause):
+    path = tmp_path / "bad\x1b.onnx"
+    if content is not None:
+        path.write_bytes(content)
+    options = ["-o", tmp_path / "out.onnx"] if command == "convert" else []
+    status, out, err = cli(command, path, *options)
+    assert (status, out) == (2, "")
+    assert err.count(r"bad\x1b.onnx") == err.count("\n") == 1
+    assert cause in err
+
+
+def test_start_up_and_info_import_nothing_slow(model_path):
+    command = [sys.executable, "-X", "importtime", "-m", "zonnx", "info", model_path]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "ml_dtypes"}
+
+
+def test_a_narrow_encoding_gets_escapes(model_path):
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    out = subprocess.check_output([*ZONNX, "info", model_path], env=environment)
+    assert rb"\u6771\u4eac" in out
+
+
+def test_a_closed_pipe_is_quiet_and_is_not_a_finding(model_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([*ZONNX, "info", model_path], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_progress_appears_on_a_terminal(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys, "stderr", terminal := Terminal())
+    with progress("Writing [/b]") as advance:
+        advance(1, 4)
+        for _ in range(1000):
+            if "25%" in terminal.getvalue():
+                break
+            time.sleep(0.01)
+    assert "25%" in terminal.getvalue()
+    assert "Writing [/b]" in terminal.getvalue()
