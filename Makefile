@@ -34,7 +34,7 @@ lint: dev
 	$(BIN)/ruff format --check
 	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/python -m tools.generate --check
 
 dev: $(VENV)/.with-dev
