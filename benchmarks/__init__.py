@@ -1,0 +1,1 @@
+"""zonnx beside its peers: python -m benchmarks --help."""
