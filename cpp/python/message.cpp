@@ -25,8 +25,20 @@ Object create(PyObject* python_class, PyObject* const* arguments, size_t count,
       construct(type_of_class(python_class), arguments, PyVectorcall_NARGS(count), keywords));
 }
 
-Object create_from_tuple(PyObject* python_class, PyObject* arguments, PyObject* keywords) {
-  return Object::steal(PyVectorcall_Call(python_class, arguments, keywords));
+// A call of the class goes to create(). These two serve code that calls __new__ and __init__.
+Object create_empty(PyObject* python_class, PyObject*, PyObject*) {
+  return wrap(MessageRef(type_of_class(python_class)));
+}
+
+void initialize(MessageObject* self, PyObject* arguments, PyObject* keywords) {
+  const MessageType& type = self->message->type_info();
+  if (PyTuple_GET_SIZE(arguments)) {
+    raise(PyExc_TypeError, "%s takes only keyword arguments", type.name.data());
+  }
+  if (!keywords) return;
+  const MessageRef fields = from_dict(type, keywords);
+  merge(self->edit(), std::move(*fields));
+  self->adopt_merged_children();
 }
 
 Object unset_child(MessageObject* self, const Field& field) {
@@ -263,7 +275,8 @@ MessageClass make_class(const MessageType& type) {
   }
   made.type =
       make_type(strdup(("zonnx." + std::string(type.name)).c_str()), sizeof(MessageObject), 0,
-                {{Py_tp_new, guarded<create_from_tuple>()},
+                {{Py_tp_new, guarded<create_empty>()},
+                 {Py_tp_init, guarded<initialize>()},
                  {Py_tp_dealloc, reinterpret_cast<void*>(destroy_message_object)},
                  {Py_tp_getset, properties}},
                 message_base);

@@ -111,19 +111,30 @@ bool has_surrogates(PyObject* str) {
 }
 
 // In a constructor, a dict of fields may stand for a message.
-MessageRef child_from_python(const Field& field, PyObject* value) {
+MessageRef child_from_python(const Field& field, PyObject* value, int depth) {
   if (!PyDict_Check(value)) return from_python<MessageRef>(field, value);
-  struct RecursionGuard {
-    RecursionGuard() {
-      if (Py_EnterRecursiveCall(" while building a message")) throw PythonError();
-    }
-    ~RecursionGuard() { Py_LeaveRecursiveCall(); }
-  } const guard;
-  MessageRef child(field.message_type());
-  for_each(Object::steal(PyDict_Items(value)).get(), [&](PyObject* item) {
-    initialize_field(*child, PyTuple_GET_ITEM(item, 0), PyTuple_GET_ITEM(item, 1));
-  });
-  return child;
+  return from_dict(field.message_type(), value, depth + 1);
+}
+
+void initialize_field(Message& message, PyObject* name, PyObject* value, int depth) {
+  const Field& field = field_named(message.type_info(), name);
+  if (value == Py_None) return;
+  const Overloaded initialize{
+      [&](MessageRef& child) {
+        child = child_from_python(field, value, depth);
+        clear_rivals(message, field);
+      },
+      [&](MessageRefs& children) {
+        if (PyDict_Check(value)) raise_wrong_type(field, "an iterable of messages", value);
+        for_each(value, [&](PyObject* item) {
+          children.push_back(child_from_python(field, item, depth));
+        });
+      },
+      [&](Strings& strings) { strings = list_from_python<String>(field, value); },
+      [&]<class T>(Numbers<T>& list) { list = numbers_from_python<T>(field, value); },
+      [&](auto&) { set_scalar(message, field, value); },
+  };
+  visit_field(message, field, initialize);
 }
 
 }  // namespace
@@ -223,24 +234,15 @@ void set_scalar(Message& message, const Field& field, PyObject* value) {
   clear_rivals(message, field);
 }
 
-void initialize_field(Message& message, PyObject* name, PyObject* value) {
-  const Field& field = field_named(message.type_info(), name);
-  if (value == Py_None) return;
-  const Overloaded initialize{
-      [&](MessageRef& child) {
-        child = child_from_python(field, value);
-        clear_rivals(message, field);
-      },
-      [&](MessageRefs& children) {
-        if (PyDict_Check(value)) raise_wrong_type(field, "an iterable of messages", value);
-        for_each(value,
-                 [&](PyObject* item) { children.push_back(child_from_python(field, item)); });
-      },
-      [&](Strings& strings) { strings = list_from_python<String>(field, value); },
-      [&]<class T>(Numbers<T>& list) { list = numbers_from_python<T>(field, value); },
-      [&](auto&) { set_scalar(message, field, value); },
-  };
-  visit_field(message, field, initialize);
+MessageRef from_dict(const MessageType& type, PyObject* fields, int depth) {
+  if (depth > kMaxDepth) {
+    raise(PyExc_ValueError, "cannot build messages nested deeper than %d", kMaxDepth);
+  }
+  MessageRef message(type);
+  for_each(Object::steal(PyDict_Items(fields)).get(), [&](PyObject* item) {
+    initialize_field(*message, PyTuple_GET_ITEM(item, 0), PyTuple_GET_ITEM(item, 1), depth);
+  });
+  return message;
 }
 
 MessageRef construct(const MessageType& type, PyObject* const* arguments, Py_ssize_t positional,
@@ -248,7 +250,7 @@ MessageRef construct(const MessageType& type, PyObject* const* arguments, Py_ssi
   if (positional) raise(PyExc_TypeError, "%s takes only keyword arguments", type.name.data());
   MessageRef message(type);
   for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
-    initialize_field(*message, PyTuple_GET_ITEM(keywords, i), arguments[i]);
+    initialize_field(*message, PyTuple_GET_ITEM(keywords, i), arguments[i], 0);
   }
   return message;
 }

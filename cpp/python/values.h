@@ -41,8 +41,8 @@ void set_scalar(Message& message, const Field& field, PyObject* value);
 template <class T>
 Numbers<T> numbers_from_python(const Field& field, PyObject* values);
 
-/// Sets a field of a message that Python cannot see yet, as a constructor's keyword does.
-void initialize_field(Message& message, PyObject* name, PyObject* value);
+/// A new message from a dict of its fields, `depth` levels below the one being constructed.
+MessageRef from_dict(const MessageType& type, PyObject* fields, int depth = 0);
 
 /// A new message from the keyword arguments of a vector call.
 MessageRef construct(const MessageType& type, PyObject* const* arguments, Py_ssize_t positional,

@@ -151,3 +151,16 @@ def test_clearing_an_unset_member_of_a_oneof_leaves_the_set_one():
     kind.ClearField("map_type")
     unset.key_type = 8
     assert kind == TypeProto(tensor_type={"elem_type": 7})
+
+
+def test_new_and_init_can_be_called_apart():
+    node = NodeProto.__new__(NodeProto, input=["x"])
+    node.__init__(input=["x"])
+    assert node == NodeProto(input=["x"])
+
+
+def test_a_dict_that_contains_itself_is_refused():
+    fields = {}
+    fields["sequence_type"] = {"elem_type": fields}
+    with pytest.raises(ValueError, match="deeper than 256"):
+        TypeProto(**fields)
