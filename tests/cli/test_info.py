@@ -152,6 +152,7 @@ def test_names_stay_text(cli, tmp_path):
     out = cli("info", tmp_path / "model.onnx").out
     assert out.count(r"\x1b[2J\x9b[/red]:smile:\u202e\nforged" + "x" * 300) == 6
     assert out.replace("\n", "").isprintable()
+    assert " \n" not in out
     assert json.loads(cli("info", tmp_path / "model.onnx", "--json").out)["graph"] == name
 
 

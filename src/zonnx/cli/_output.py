@@ -64,8 +64,10 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*(Text(harmless(cell)) for cell in row))
     if table.row_count:
-        say()
-        console(sys.stdout).print(table)
+        stdout = console(sys.stdout)
+        with stdout.capture() as padded:
+            stdout.print(table)
+        stdout.out("", *map(str.rstrip, padded.get().splitlines()), sep="\n")
 
 
 def print_fields(fields: Mapping[str, str]) -> None:
