@@ -18,7 +18,7 @@ endif()
 
 if(ZONNX_SANITIZE)
   add_compile_definitions(ZONNX_PLAIN_MALLOC)
-  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
