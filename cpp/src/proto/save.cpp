@@ -24,9 +24,19 @@ void check(const SaveOptions& options) {
   }
 }
 
-bool any_awaits_writing(const ModelProto& model) {
-  return std::ranges::any_of(tensors_of(model),
-                             [](const auto& use) { return awaits_writing(*use.tensor); });
+// The size of the tensors that await writing, if there are any.
+std::optional<uint64_t> marked_bytes(const ModelProto& model) {
+  std::optional<uint64_t> size;
+  for (const auto& use : tensors_of(model)) {
+    if (awaits_writing(*use.tensor)) size = size.value_or(0) + use.tensor->raw_data.size();
+  }
+  return size;
+}
+
+bool has_old_shards(const fs::path& model) {
+  const std::string first = numbered_name(default_location(model.filename().string()), 1);
+  std::error_code absent;
+  return fs::exists(model.parent_path() / first, absent);
 }
 
 }  // namespace
@@ -40,24 +50,18 @@ ModelSave::ModelSave(const ModelProto& model, const fs::path& path, SaveOptions 
   check(options_);
   if (options_.max_shard_bytes) options_.layout = Layout::kExternalData;
   const Encoder encoder(model);
-  const fs::path first_shard =
-      folder_.path() / numbered_name(default_location(path.filename().string()), 1);
+  const std::optional<uint64_t> marked = marked_bytes(model);
+  const bool too_large = encoder.size() - marked.value_or(0) > kProtobufLimit;
   std::error_code absent;
-  if (options_.layout == Layout::kExternalData || any_awaits_writing(model) ||
-      fs::exists(first_shard, absent)) {
-    plan_data_files(model, format);
-  } else if (options_.layout == Layout::kOneFile || encoder.size() <= kProtobufLimit) {
-    model_ = format.encode ? format.encode(model) : encoder.pieces();
-    return;
+  // Nothing can lie beside a pipe or a device.
+  if (options_.layout == Layout::kAutomatic && too_large && !fs::is_other(path, absent)) {
+    options_.layout = Layout::kExternalData;
+    options_.convert_attributes = true;
   }
-  // A pipe or a device has no "beside it".
-  const bool too_large = !layout_ || size_of(model_) > kProtobufLimit;
-  if (options_.layout == Layout::kAutomatic && too_large) {
-    if (!fs::is_other(path, absent)) {
-      options_.layout = Layout::kExternalData;
-      options_.convert_attributes = true;
-    }
+  if (options_.layout == Layout::kExternalData || marked || has_old_shards(path)) {
     plan_data_files(model, format);
+  } else {
+    model_ = format.encode ? format.encode(model) : encoder.pieces();
   }
 }
 

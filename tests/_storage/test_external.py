@@ -1,0 +1,152 @@
+"""Reading external data: where it may lie, and what is refused."""
+
+import os
+
+import pytest
+
+import zonnx
+from tests.support.weighted import (
+    arrays_of,
+    assert_weights,
+    both_modes,
+    external_tensor,
+    model_of,
+    put,
+    put_model,
+    weights,
+)
+from tests.support.wire import delimited, floats, integer
+from zonnx._core import ValidationError
+from zonnx._storage.external import ModelFolder, read_external
+
+TENSOR = external_tensor("w", [2], location="m.data")
+CONSTANT = delimited(5, delimited(5, TENSOR))
+BRANCH = delimited(5, delimited(6, delimited(5, TENSOR)))
+PLACES = {
+    "constant": delimited(7, delimited(1, CONSTANT)),
+    "subgraph": delimited(7, delimited(1, BRANCH)),
+    "sparse": delimited(7, delimited(15, delimited(1, TENSOR))),
+    "function": delimited(25, delimited(7, CONSTANT)),
+    "function_subgraph": delimited(25, delimited(7, BRANCH)),
+    "function_default": delimited(25, delimited(11, delimited(5, TENSOR))),
+    "training": delimited(20, delimited(2, delimited(5, TENSOR))),
+}
+
+
+def put_reference(folder, dims=(2,), **entries):
+    return put(folder / "m.onnx", model_of(external_tensor("w", dims, **entries)))
+
+
+def hub_cache(root):
+    """The Hugging Face layout: a snapshot of links into a folder of blobs."""
+    put_model(root / "blobs", external=True)
+    (snapshot := root / "snapshots" / "main").mkdir(parents=True)
+    for name, blob in ("m.onnx", "a1"), ("m.onnx.data", "b2"):
+        (root / "blobs" / name).rename(root / "blobs" / blob)
+        (snapshot / name).symlink_to(f"../../blobs/{blob}")
+    return snapshot / "m.onnx"
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_tensors_are_loaded_wherever_they_are(tmp_path, place):
+    put(tmp_path / "m.data", floats(1.5, 2.5))
+    model = zonnx.load(put(tmp_path / "m.onnx", integer(1, 10) + PLACES[place]))
+    assert floats(1.5, 2.5) in model.SerializeToString()
+    assert b"m.data" not in model.SerializeToString()
+
+
+@pytest.mark.parametrize("location", ["a/b/w", "./w", "权 重.bin", "w..bin", "a\\w"])
+@both_modes
+def test_spellings_of_a_location(tmp_path, location, mmap):
+    assert_weights(zonnx.load(put_model(tmp_path, True, location=location), mmap=mmap))
+
+
+@pytest.mark.parametrize(
+    ("entries", "start"),
+    [({}, 0), ({"length": 8}, 0), ({"offset": 3}, 3), ({"offset": 16, "length": 0}, 16)],
+)
+def test_offset_and_length_are_optional(tmp_path, entries, start):
+    put(tmp_path / "m.data", bytes(range(24)))
+    model = zonnx.load(put_reference(tmp_path, location="m.data", **entries))
+    assert model.graph.initializer[0].raw_data == bytes(range(start, start + 8))
+
+
+@both_modes
+def test_an_empty_tensor_in_an_empty_file(tmp_path, mmap):
+    put(tmp_path / "m.data", b"")
+    model = zonnx.load(put_reference(tmp_path, [0], location="m.data"), mmap=mmap)
+    assert arrays_of(model)[0].shape == (0,)
+
+
+def test_tied_weights_share_their_memory(tmp_path):
+    put(tmp_path / "m.data", bytes(4096))
+    tensors = [external_tensor(name, [1024], location="m.data") for name in "ab"]
+    first, second = arrays_of(zonnx.load(put(tmp_path / "m.onnx", model_of(*tensors))))
+    assert first.ctypes.data == second.ctypes.data
+
+
+@pytest.mark.parametrize(
+    ("offset", "length"),
+    [(17, 8), (9, 8), (0, 2**60), (2**64 - 4, 8), (2**64, 8), (-8, 8), (0, -1), ("8x", 8), ("", 8)],
+)
+@both_modes
+def test_a_bad_range_is_refused(tmp_path, offset, length, mmap):
+    put(tmp_path / "m.data", bytes(16))
+    path = put_reference(tmp_path, location="m.data", offset=offset, length=length)
+    with pytest.raises(ValueError, match=r"tensor 'w'.*(offset|length)"):
+        zonnx.load(path, mmap=mmap)
+
+
+def test_an_lfs_pointer_is_not_taken_for_weights(tmp_path):
+    put(tmp_path / "m.data", b"version https://git-lfs.github.com/spec/v1\n")
+    with pytest.raises(ValueError, match="git lfs pull"):
+        zonnx.load(put_reference(tmp_path, location="m.data"))
+
+
+@pytest.mark.parametrize(
+    ("location", "cause"),
+    [
+        ("../model-other/w", r"'\.\.'"),
+        ("sub\\..\\..\\model-other\\w", r"'\.\.'"),
+        ("{root}/model-other/w", "absolute"),
+        ("C:\\w", "absolute"),
+        ("file_link", "symbolic link"),
+        ("folder_link/w", "outside"),
+        ("hard_link", "hard links"),
+        ("absent", "No such file"),
+        ("", "no name"),
+        ("sub", "not a regular file"),
+        ("fifo", "not a regular file"),
+        ("w\0\x1b", r"w\\x00\\x1b.*NUL"),
+    ],
+)
+def test_a_bad_location_is_refused(tmp_path, location, cause):
+    folder, outside = tmp_path / "model", put(tmp_path / "model-other" / "w", bytes(8))
+    (folder / "sub").mkdir(parents=True)
+    (folder / "file_link").symlink_to(outside)
+    (folder / "folder_link").symlink_to(outside.parent)
+    (folder / "hard_link").hardlink_to(put(tmp_path / "elsewhere", bytes(8)))
+    os.mkfifo(folder / "fifo")
+    with pytest.raises(ValidationError, match=cause):
+        zonnx.load(put_reference(folder, location=location.format(root=tmp_path)))
+
+
+def test_a_cache_of_links_is_followed_as_far_as_the_models_own_folder(tmp_path):
+    path = hub_cache(tmp_path / "cache")
+    assert_weights(zonnx.load(path))
+    tensor = zonnx.load(path, load_external_data=False).graph.initializer[1]
+    assert read_external(tensor, ModelFolder(path)) == weights()[1].tobytes()
+    assert not tensor.HasField("raw_data")
+
+    (tmp_path / "cache/blobs/b2").rename(tmp_path / "outside")
+    (tmp_path / "cache/blobs/b2").symlink_to(tmp_path / "outside")
+    with pytest.raises(ValidationError, match="outside"):
+        zonnx.load(path)
+
+
+def test_links_to_a_model_or_its_folder_find_its_data(tmp_path):
+    put_model(tmp_path / "store", external=True)
+    (tmp_path / "latest.onnx").symlink_to("store/m.onnx")
+    (tmp_path / "latest").symlink_to("store")
+    assert_weights(zonnx.load(tmp_path / "latest.onnx"))
+    assert_weights(zonnx.load(tmp_path / "latest" / "m.onnx"))

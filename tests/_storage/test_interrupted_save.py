@@ -1,0 +1,113 @@
+"""Whatever stops a save, the path holds the old model or the new one, whole."""
+
+import itertools
+import os
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import zonnx
+from tests.support.weighted import (
+    SIZE,
+    assert_weights,
+    both_layouts,
+    listing,
+    model_bytes,
+    put_model,
+)
+
+SAVE = """
+import sys, zonnx
+model = zonnx.load(sys.argv[1])
+model.doc_string = "new"
+model.graph.initializer.reverse()
+zonnx.save(model, sys.argv[2], max_shard_bytes=int(sys.argv[3]) or None, save_as_external_data=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def killer(tmp_path_factory):
+    library = tmp_path_factory.mktemp("killer") / "kill_at_step.so"
+    source = Path(__file__).with_name("kill_at_step.c")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
+    return f"{os.environ.get('LD_PRELOAD', '')} {library}"
+
+
+@pytest.mark.parametrize(
+    ("old_shard", "new_shard", "system"),
+    [(None, 0, {}), (None, 0, {"NO_HARD_LINKS": "1"}), (SIZE, 2 * SIZE + 4096, {})],
+    ids=["one_data_file", "no_hard_links", "fewer_shards"],
+)
+def test_killed_before_each_file_operation(tmp_path, killer, old_shard, new_shard, system):
+    source, old = put_model(tmp_path, seed=5), zonnx.load_from_string(model_bytes())
+    survivors = []
+    for step in itertools.count():
+        (folder := tmp_path / str(step)).mkdir()
+        path = folder / "m.onnx"
+        zonnx.save(old, path, save_as_external_data=True, max_shard_bytes=old_shard)
+        command = [sys.executable, "-B", "-c", SAVE, source, path, str(new_shard)]
+        environment = os.environ | system | {"LD_PRELOAD": killer, "KILL_AT_STEP": str(step)}
+        status = subprocess.run(command, env=environment).returncode
+        found = zonnx.load(path)
+        survivors.append(found.doc_string)
+        if found.doc_string:
+            found.graph.initializer.reverse()
+        assert_weights(found, 5 if found.doc_string else 0)
+        if status != -signal.SIGKILL:
+            break
+        zonnx.save(old, path, save_as_external_data=True)
+        assert_weights(zonnx.load(path))
+    assert status == 0
+    assert survivors[0] == "" and survivors.count("new") >= 4
+    assert len(listing(folder)) == (3 if new_shard else 2)
+
+
+@both_layouts
+@pytest.mark.parametrize("limit", [SIZE, 10 * SIZE], ids=["in_weights", "in_model"])
+def test_a_full_disk_leaves_the_folder_as_it_was(tmp_path, external, limit):
+    path = put_model(tmp_path, external)
+    before = listing(tmp_path)
+    model = zonnx.load_from_string(model_bytes(5))
+    model.doc_string = "x" * 20 * SIZE
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"too large.*m\.onnx"):
+            zonnx.save(model, path, save_as_external_data=external)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert listing(tmp_path) == before
+    assert_weights(zonnx.load(path))
+
+
+@both_layouts
+def test_progress_is_reported_and_ctrl_c_abandons_the_save(tmp_path, external):
+    path = put_model(tmp_path, external)
+    before = listing(tmp_path)
+    model = zonnx.ModelProto(graph={"initializer": [{"raw_data": bytes(20 << 20)}]})
+    with pytest.raises(KeyboardInterrupt):
+        zonnx.save(
+            model,
+            path,
+            save_as_external_data=external,
+            _progress=lambda *_: signal.raise_signal(signal.SIGINT),
+        )
+    assert listing(tmp_path) == before
+    assert_weights(zonnx.load(path))
+
+    reports = []
+    zonnx.save(model, path, save_as_external_data=external, _progress=lambda *r: reports.append(r))
+    done, totals = zip(*reports, strict=True)
+    assert len(done) > 2 and list(done) == sorted(done) and set(totals) == {done[-1]}
+
+
+def test_a_mapped_source_that_shrank_fails_the_save(tmp_path):
+    model = zonnx.load(source := put_model(tmp_path), mmap=True)
+    os.truncate(source, 0)
+    with pytest.raises(OSError, match=r"out\.onnx"):
+        zonnx.save(model, tmp_path / "out.onnx")
+    assert listing(tmp_path) == ["m.onnx"]
