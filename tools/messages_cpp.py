@@ -17,7 +17,8 @@ def outputs() -> dict[str, str]:
     messages, enums = message_spec.read()
     return {
         "cpp/include/zonnx/messages.h": _header(messages, enums),
-        "cpp/src/proto/message_table.cpp": _table(messages, enums),
+        "cpp/src/proto/message_table.h": _field_table(messages, enums),
+        "cpp/src/proto/message_table.cpp": _type_table(messages),
     }
 
 
@@ -95,13 +96,13 @@ def _oneof_accessors(field: Field, exclusive: list[Field]) -> str:
     )
 
 
-def _table(messages: list[Message], enums: list[Enum]) -> str:
+def _field_table(messages: list[Message], enums: list[Enum]) -> str:
     enum_values = "".join(
-        f"constexpr int32_t k{_struct_name(enum.name)}Numbers[] = "
+        f"inline constexpr int32_t k{_struct_name(enum.name)}Numbers[] = "
         f"{{{', '.join(map(str, enum.values.values()))}}};\n"
-        f"constexpr std::string_view k{_struct_name(enum.name)}Labels[] = "
+        f"inline constexpr std::string_view k{_struct_name(enum.name)}Labels[] = "
         f"{{{', '.join(map(_quoted, enum.values))}}};\n"
-        f"constexpr EnumType k{_struct_name(enum.name)}{{{_quoted(enum.name)}, "
+        f"inline constexpr EnumType k{_struct_name(enum.name)}{{{_quoted(enum.name)}, "
         f"k{_struct_name(enum.name)}Numbers, k{_struct_name(enum.name)}Labels}};\n\n"
         for enum in enums
         if any(field.target == enum.name for message in messages for field in message.fields)
@@ -112,29 +113,45 @@ def _table(messages: list[Message], enums: list[Enum]) -> str:
         + "};\n"
         for message in messages
     )
-    types = "".join(
-        f"describe<{_struct_name(m.name)}>({_quoted(m.name)}, "
-        f"MessageTable::k{_struct_name(m.name)}),\n"
-        for m in messages
-    )
+    by_type = "".join(f"MessageTable::k{_struct_name(m.name)},\n" for m in messages)
     return f"""// {NOTICE}
+#pragma once
+
 #include <cstddef>
 
 #include "proto/describe.h"
 #include "zonnx/messages.h"
 
 namespace zonnx::detail {{
-namespace {{
 
-using enum FieldType;
-using enum Label;
-
-{enum_values}}}  // namespace
-
+{enum_values}
 #define ZONNX_MEMBER(Struct, name) member<decltype(Struct::name)>(offsetof(Struct, name))
 
 struct MessageTable {{
+using enum FieldType;
+using enum Label;
+
 {fields}}};
+
+#undef ZONNX_MEMBER
+
+inline constexpr std::span<const Field> kFieldsByType[] = {{
+{by_type}}};
+
+}}  // namespace zonnx::detail
+"""
+
+
+def _type_table(messages: list[Message]) -> str:
+    types = "".join(
+        f"describe<{_struct_name(m.name)}>({_quoted(m.name)}, "
+        f"MessageTable::k{_struct_name(m.name)}),\n"
+        for m in messages
+    )
+    return f"""// {NOTICE}
+#include "proto/message_table.h"
+
+namespace zonnx::detail {{
 
 constinit const MessageType kMessageTypes[] = {{
 {types}}};

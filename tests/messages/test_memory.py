@@ -48,6 +48,20 @@ def test_numbers_pass_from_field_to_field_without_a_copy():
     assert target.float_data == list(source.float_data) * 2
 
 
+def test_held_nodes_stay_whole_while_the_chunks_around_them_are_reused():
+    def names(letter):
+        return [(letter + "0123456789" * 7)[:length] for length in range(71)]
+
+    def parse_many_nodes(letter):
+        nodes = b"".join(delimited(1, delimited(3, name)) for name in names(letter))
+        return GraphProto.FromString(nodes * 1000)
+
+    held = parse_many_nodes("a").node[50_000 : 50_000 + 71]
+    other = parse_many_nodes("b")
+    assert sorted(node.name for node in held) == names("a")
+    assert [node.name for node in other.node] == names("b") * 1000
+
+
 def test_a_long_chain_of_unset_children_is_freed():
     instances = sys.getrefcount(TypeProto.Sequence)
     kind = TypeProto()

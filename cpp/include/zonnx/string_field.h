@@ -38,10 +38,11 @@ class String {
 
   String(std::string_view text, detail::Pool* pool) {
     if (text.size() > kInlineCapacity) {
-      void* block = detail::allocate(text.size(), pool);
-      point_to(std::memcpy(block, text.data(), text.size()), text.size(), kOwned);
+      char* block = static_cast<char*>(detail::allocate(text.size(), pool));
+      detail::copy_bytes(block, text.data(), text.size());
+      point_to(block, text.size(), kOwned);
     } else {
-      text.copy(state_.bytes, text.size());
+      detail::copy_bytes(state_.bytes, text.data(), text.size());
       state_.tag = static_cast<uint8_t>(kInline + text.size());
     }
   }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 
+#include "proto/unroll.h"
 #include "zonnx/codec.h"
 
 namespace zonnx {
@@ -20,77 +22,104 @@ T read_number(wire::Reader& reader) {
   }
 }
 
-// How many more times a field follows directly, so that its list is allocated once. Only tags of
-// one byte are counted, which covers the long lists.
-size_t count_repeats(wire::Reader reader, wire::Tag tag) {
-  if (tag.number > 15) return 0;
-  const char tag_byte = static_cast<char>(tag.number << 3 | tag.type);
-  size_t count = 0;
-  while (reader.remaining() > 1 && *reader.position() == tag_byte) {
-    reader.bytes(1);
-    if (tag.type == wire::kLength) {
-      reader.length_delimited();
+// The wire type that writers give a field.
+template <class Member>
+wire::Type usual_type(const Field&, const Member&) {
+  return wire::kLength;
+}
+template <class T>
+wire::Type usual_type(const Field&, const Scalar<T>&) {
+  return wire::kTypeOf<T>;
+}
+template <class T>
+wire::Type usual_type(const Field& field, const Numbers<T>&) {
+  return field.label == Label::kPacked ? wire::kLength : wire::kTypeOf<T>;
+}
+
+// Takes `tag` if it comes next in its shortest form, which for the schema's numbers is two bytes at
+// most.
+bool take_tag(wire::Reader& reader, wire::Tag tag) {
+  const uint32_t value = tag.number << 3 | tag.type;
+  const auto* next = reinterpret_cast<const uint8_t*>(reader.position());
+  const size_t size = value < 0x80 ? 1 : 2;
+  if (reader.remaining() < size) return false;
+  const bool found =
+      size == 1 ? next[0] == value : next[0] == ((value & 0x7f) | 0x80) && next[1] == value >> 7;
+  if (found) reader.bytes(size);
+  return found;
+}
+
+// Makes room for one element and for all that follow it directly, so that a list is allocated once.
+template <class T>
+[[gnu::noinline, gnu::flatten]] void make_room_for_run(Vector<T>& list, wire::Tag tag,
+                                                       wire::Reader rest, Pool& pool) {
+  size_t count = 1;
+  for (; take_tag(rest, tag); ++count) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      read_number<T>(rest);
     } else {
-      reader.skip(tag, 0);
+      const std::string_view bytes = rest.length_delimited();
+      prefetch_beyond(bytes.data(), bytes.size());
     }
-    ++count;
   }
-  return count;
+  list.make_room(count, &pool);
 }
 
 template <class T>
-void make_room_for_run(Vector<T>& list, wire::Tag tag, const wire::Reader& rest, Pool& pool) {
-  if (list.size() == list.capacity()) list.make_room(1 + count_repeats(rest, tag), &pool);
+bool is_full(const Vector<T>& list) {
+  return list.size() == list.capacity();
+}
+
+// Only payloads share the source: a long doc string must not keep a whole file alive.
+bool is_payload(const Field& field, std::string_view bytes) {
+  return field.type == FieldType::kBytes && bytes.size() >= Buffer::kSharedSize;
 }
 
 }  // namespace
 
-void Decoder::merge(Message& message, std::string_view fields, int depth) {
-  if (depth > kMaxDepth) wire::throw_too_deep();
-  const MessageType& type = message.type_info();
-  wire::Reader reader(fields);
-  while (!reader.done()) {
-    const char* start = reader.position();
-    const wire::Tag tag = reader.tag();
-    const Field* field = type.find(tag.number);
-    const bool delimited = tag.type == wire::kLength;
-    const Overloaded read_value{
-        [&]<class T>(Scalar<T>& scalar) { return read(scalar, message, *field, tag.type, reader); },
-        [&]<class T>(Numbers<T>& numbers) { return read(numbers, tag, reader); },
-        [&](String& string) {
-          if (!delimited) return false;
-          string = text(*field, reader.length_delimited());
-          if (!field->oneof.empty()) clear_rivals(message, *field);
-          return true;
-        },
-        [&](Strings& strings) {
-          if (!delimited) return false;
-          const std::string_view bytes = reader.length_delimited();
-          make_room_for_run(strings, tag, reader, pool_);
-          strings.emplace_in_room(text(*field, bytes));
-          return true;
-        },
-        [&](MessageRef&) {
-          if (!delimited) return false;
-          const std::string_view bytes = reader.length_delimited();
-          merge(next_child(message, *field), bytes, depth + 1);
-          return true;
-        },
-        [&](MessageRefs& children) {
-          if (!delimited) return false;
-          const std::string_view bytes = reader.length_delimited();
-          make_room_for_run(children, tag, reader, pool_);
-          merge(*children.emplace_in_room(field->message_type(), &pool_), bytes, depth + 1);
-          return true;
-        },
-    };
-    if (field && visit_field(message, *field, read_value)) continue;
-    reader.skip(tag, depth);
-    message.append_unknown_fields({start, reader.position()});
+// Writers put fields in order of number, so one sweep over the table usually reads them all.
+struct Decoder::Sweep {
+  Decoder& decoder;
+
+  template <size_t kType>
+  void run(Message& message, std::string_view fields, int depth) {
+    if (depth > kMaxDepth) wire::throw_too_deep();
+    wire::Reader reader(fields);
+    while (true) {
+      for_each_field<kType>(message, [&](const Field& field, auto& member) {
+        const wire::Tag tag{field.number, usual_type(field, member)};
+        wire::Reader ahead = reader;
+        while (take_tag(ahead, tag) && decoder.read(member, {message, field, tag, depth}, ahead)) {
+          reader = ahead;
+        }
+      });
+      if (reader.done()) return;
+      reader = decoder.merge_one_field(message, reader, depth);
+    }
   }
+};
+
+void Decoder::merge(Message& message, std::string_view fields, int depth) {
+  Sweep sweep{*this};
+  run_for_type(sweep, message, fields, depth);
 }
 
-Message& Decoder::next_child(Message& parent, const Field& field) {
+// Takes any field: out of order, unknown or in an unusual form. Returns what follows it.
+[[gnu::noinline]] wire::Reader Decoder::merge_one_field(Message& message, wire::Reader reader,
+                                                        int depth) {
+  const char* start = reader.position();
+  const wire::Tag tag = reader.tag();
+  const Field* field = message.type_info().find(tag.number);
+  const auto read_value = [&](auto& member) {
+    return read(member, {message, *field, tag, depth}, reader);
+  };
+  if (field && visit_field(message, *field, read_value)) return reader;
+  reader.skip(tag, depth);
+  message.append_unknown_fields({start, reader.position()});
+  return reader;
+}
+
+[[gnu::noinline]] Message& Decoder::next_child(Message& parent, const Field& field) {
   if (field.repeated()) {
     auto& children = member_as<MessageRefs>(parent, field);
     children.make_room(1, &pool_);
@@ -105,36 +134,69 @@ Message& Decoder::next_child(Message& parent, const Field& field) {
 }
 
 template <class T>
-bool Decoder::read(Scalar<T>& scalar, Message& message, const Field& field, wire::Type type,
-                   wire::Reader& reader) {
-  if (type != wire::kTypeOf<T>) return false;
+bool Decoder::read(Scalar<T>& scalar, const Occurrence& at, wire::Reader& reader) {
+  if (at.tag.type != wire::kTypeOf<T>) return false;
   wire::Reader ahead = reader;
   const T number = read_number<T>(ahead);
   if constexpr (std::is_same_v<T, int32_t>) {
-    if (field.enum_type && !field.enum_type->contains(number)) return false;
+    if (at.field.enum_type && !at.field.enum_type->contains(number)) return false;
   }
   reader = ahead;
   scalar = number;
-  if (!field.oneof.empty()) clear_rivals(message, field);
+  if (!at.field.oneof.empty()) clear_rivals(at.message, at.field);
   return true;
 }
 
 template <class T>
-bool Decoder::read(Numbers<T>& numbers, wire::Tag tag, wire::Reader& reader) {
-  if (tag.type == wire::kLength) {
+bool Decoder::read(Numbers<T>& numbers, const Occurrence& at, wire::Reader& reader) {
+  if (at.tag.type == wire::kLength) {
     read_packed(numbers, reader.length_delimited());
     return true;
   }
-  if (tag.type != wire::kTypeOf<T>) return false;
+  if (at.tag.type != wire::kTypeOf<T>) return false;
   const T number = read_number<T>(reader);
   Vector<T>& list = numbers.edit();
-  make_room_for_run(list, tag, reader, pool_);
+  if (is_full(list)) make_room_for_run(list, at.tag, reader, pool_);
   list.emplace_in_room(number);
   return true;
 }
 
+inline bool Decoder::read(String& string, const Occurrence& at, wire::Reader& reader) {
+  if (at.tag.type != wire::kLength) return false;
+  set_text(string, at.field, reader.length_delimited());
+  if (!at.field.oneof.empty()) clear_rivals(at.message, at.field);
+  return true;
+}
+
+inline bool Decoder::read(Strings& strings, const Occurrence& at, wire::Reader& reader) {
+  if (at.tag.type != wire::kLength) return false;
+  const std::string_view bytes = reader.length_delimited();
+  if (is_full(strings)) make_room_for_run(strings, at.tag, reader, pool_);
+  if (is_payload(at.field, bytes)) {
+    strings.emplace_in_room(retain(bytes));
+  } else {
+    strings.emplace_in_room(bytes, &pool_);
+  }
+  return true;
+}
+
+inline bool Decoder::read(MessageRef&, const Occurrence& at, wire::Reader& reader) {
+  if (at.tag.type != wire::kLength) return false;
+  const std::string_view bytes = reader.length_delimited();
+  merge(next_child(at.message, at.field), bytes, at.depth + 1);
+  return true;
+}
+
+inline bool Decoder::read(MessageRefs& children, const Occurrence& at, wire::Reader& reader) {
+  if (at.tag.type != wire::kLength) return false;
+  const std::string_view bytes = reader.length_delimited();
+  if (is_full(children)) make_room_for_run(children, at.tag, reader, pool_);
+  merge(*children.emplace_in_room(at.field.message_type(), &pool_), bytes, at.depth + 1);
+  return true;
+}
+
 template <class T>
-void Decoder::read_packed(Numbers<T>& numbers, std::string_view bytes) {
+[[gnu::noinline]] void Decoder::read_packed(Numbers<T>& numbers, std::string_view bytes) {
   const bool shareable = numbers.empty() && bytes.size() >= Buffer::kSharedSize;
   if constexpr (std::is_floating_point_v<T>) {
     if (bytes.size() % sizeof(T)) wire::throw_malformed("packed floats end inside a number");
@@ -162,13 +224,19 @@ void Decoder::read_packed(Numbers<T>& numbers, std::string_view bytes) {
   }
 }
 
-// Only payloads share the source: a long doc string must not keep a whole file alive.
-inline String Decoder::text(const Field& field, std::string_view bytes) {
-  if (bytes.size() >= Buffer::kSharedSize && field.type == FieldType::kBytes) return retain(bytes);
-  return {bytes, &pool_};
+[[gnu::noinline, gnu::flatten]] void Decoder::set_text(String& string, const Field& field,
+                                                       std::string_view bytes) {
+  if (is_payload(field, bytes)) {
+    string = retain(bytes);
+  } else if (string.has_value()) {
+    string = String(bytes, &pool_);
+  } else {
+    // Built in place, since moving a string straight after its bytes were stored stalls the CPU.
+    std::construct_at(&string, bytes, &pool_);
+  }
 }
 
-Buffer Decoder::retain(std::string_view bytes) const {
+[[gnu::noinline]] Buffer Decoder::retain(std::string_view bytes) const {
   return source_ ? source_->slice(bytes) : Buffer::copy_of(bytes);
 }
 

@@ -20,14 +20,31 @@ class Decoder {
   Message& next_child(Message& parent, const Field& field);
 
  private:
+  // One occurrence of a field, whose tag has been read.
+  struct Occurrence {
+    Message& message;
+    const Field& field;
+    wire::Tag tag;
+    int depth;
+  };
+
+  struct Sweep;
+
+  wire::Reader merge_one_field(Message& message, wire::Reader reader, int depth);
+
+  // These return false, having taken nothing from `reader`, if the value is an unknown field.
   template <class T>
-  bool read(Scalar<T>& scalar, Message& message, const Field& field, wire::Type type,
-            wire::Reader& reader);
+  bool read(Scalar<T>& scalar, const Occurrence& at, wire::Reader& reader);
   template <class T>
-  bool read(Numbers<T>& numbers, wire::Tag tag, wire::Reader& reader);
+  bool read(Numbers<T>& numbers, const Occurrence& at, wire::Reader& reader);
+  bool read(String& string, const Occurrence& at, wire::Reader& reader);
+  bool read(Strings& strings, const Occurrence& at, wire::Reader& reader);
+  bool read(MessageRef& child, const Occurrence& at, wire::Reader& reader);
+  bool read(MessageRefs& children, const Occurrence& at, wire::Reader& reader);
+
   template <class T>
   void read_packed(Numbers<T>& numbers, std::string_view bytes);
-  String text(const Field& field, std::string_view bytes);
+  void set_text(String& string, const Field& field, std::string_view bytes);
   Buffer retain(std::string_view bytes) const;
 
   const Buffer* source_;

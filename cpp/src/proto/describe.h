@@ -1,4 +1,4 @@
-// What message_table.cpp needs to build the field table from the structs at compile time.
+// What message_table.h needs to build the field table from the structs at compile time.
 #pragma once
 
 #include "zonnx/fields.h"
@@ -8,27 +8,27 @@ namespace zonnx::detail {
 template <class T>
 constexpr Storage kStorageOf = T::no_storage_is_defined_for_this_class;
 template <>
-constexpr Storage kStorageOf<Scalar<int32_t>> = Storage::kInt32;
+inline constexpr Storage kStorageOf<Scalar<int32_t>> = Storage::kInt32;
 template <>
-constexpr Storage kStorageOf<Scalar<int64_t>> = Storage::kInt64;
+inline constexpr Storage kStorageOf<Scalar<int64_t>> = Storage::kInt64;
 template <>
-constexpr Storage kStorageOf<Scalar<float>> = Storage::kFloat;
+inline constexpr Storage kStorageOf<Scalar<float>> = Storage::kFloat;
 template <>
-constexpr Storage kStorageOf<String> = Storage::kString;
+inline constexpr Storage kStorageOf<String> = Storage::kString;
 template <class M>
 constexpr Storage kStorageOf<Child<M>> = Storage::kChild;
 template <>
-constexpr Storage kStorageOf<Numbers<int32_t>> = Storage::kInt32s;
+inline constexpr Storage kStorageOf<Numbers<int32_t>> = Storage::kInt32s;
 template <>
-constexpr Storage kStorageOf<Numbers<int64_t>> = Storage::kInt64s;
+inline constexpr Storage kStorageOf<Numbers<int64_t>> = Storage::kInt64s;
 template <>
-constexpr Storage kStorageOf<Numbers<uint64_t>> = Storage::kUInt64s;
+inline constexpr Storage kStorageOf<Numbers<uint64_t>> = Storage::kUInt64s;
 template <>
-constexpr Storage kStorageOf<Numbers<float>> = Storage::kFloats;
+inline constexpr Storage kStorageOf<Numbers<float>> = Storage::kFloats;
 template <>
-constexpr Storage kStorageOf<Numbers<double>> = Storage::kDoubles;
+inline constexpr Storage kStorageOf<Numbers<double>> = Storage::kDoubles;
 template <>
-constexpr Storage kStorageOf<Strings> = Storage::kStrings;
+inline constexpr Storage kStorageOf<Strings> = Storage::kStrings;
 template <class M>
 constexpr Storage kStorageOf<Messages<M>> = Storage::kMessages;
 
@@ -51,8 +51,15 @@ constexpr MessageType describe(std::string_view name, std::span<const Field> fie
       .fields = fields,
       .by_number = {},
       .size = sizeof(M),
-      .construct = [](void* block) -> Message* { return new (block) M; },
-      .destruct = [](Message& message) { static_cast<M&>(message).~M(); },
+      .construct = [](void* block) -> Message* {
+        prefetch_beyond(block, sizeof(M));
+        return new (block) M;
+      },
+      .destruct =
+          [](Message& message) {
+            prefetch_beyond(&message, sizeof(M));
+            static_cast<M&>(message).~M();
+          },
   };
   // at() turns a field number beyond the table into a compile error.
   for (const Field& field : fields) type.by_number.at(field.number) = &field;

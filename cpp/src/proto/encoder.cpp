@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "proto/unroll.h"
 #include "proto/wire.h"
 #include "zonnx/codec.h"
 #include "zonnx/fields.h"
@@ -14,7 +15,11 @@ size_t number_size(T number) {
   return sizeof(T);
 }
 
-size_t delimited_size(size_t length) { return wire::varint_size(length) + length; }
+size_t tag_size(const Field& field) { return field.number < 16 ? 1 : 2; }
+
+size_t delimited_size(size_t length) {
+  return (length < 0x80 ? 1 : wire::varint_size(length)) + length;
+}
 
 class Measurer {
  public:
@@ -23,43 +28,63 @@ class Measurer {
   size_t shared_size = 0;
 
   size_t measure(const Message& message, int depth) {
+    return detail::run_for_type(*this, message, depth);
+  }
+
+  template <size_t kType>
+  size_t run(const Message& message, int depth) {
+    detail::prefetch_beyond(&message, message.type_info().size);
     if (depth > kMaxDepth) throw_too_deep();
     size_t size = message.unknown_fields().size();
     if (size) check_groups(message, depth);
-    for (const Field& field : message.type_info().fields) {
-      const size_t tag = field.number < 16 ? 1 : 2;
-      const Overloaded add{
-          [&]<class T>(const Scalar<T>& scalar) {
-            if (scalar.has_value()) size += tag + number_size(scalar.value());
-          },
-          [&](const String& string) {
-            if (string.has_value()) size += tag + measure(string);
-          },
-          [&](const MessageRef& child) {
-            if (child) size += tag + measure_child(*child, depth);
-          },
-          [&]<class T>(const Numbers<T>& numbers) {
-            if (!numbers.empty()) size += measure(numbers, field, tag);
-          },
-          [&](const Strings& strings) {
-            for (const String& string : strings) size += tag + measure(string);
-          },
-          [&](const MessageRefs& children) {
-            for (const MessageRef& child : children) size += tag + measure_child(*child, depth);
-          },
-      };
-      visit_field(message, field, add);
-    }
+    detail::for_each_field<kType>(message, [&](const Field& field, const auto& member) {
+      size += measure(field, member, depth);
+    });
     return size;
   }
 
  private:
-  [[noreturn]] static void throw_too_deep() {
+  template <class T>
+  size_t measure(const Field& field, const Scalar<T>& scalar, int) {
+    return scalar.has_value() ? tag_size(field) + number_size(scalar.value()) : 0;
+  }
+
+  size_t measure(const Field& field, const String& string, int) {
+    return string.has_value() ? tag_size(field) + measure_string(string) : 0;
+  }
+
+  size_t measure(const Field& field, const MessageRef& child, int depth) {
+    return child ? tag_size(field) + measure_child(*child, depth) : 0;
+  }
+
+  template <class T>
+  size_t measure(const Field& field, const Numbers<T>& numbers, int) {
+    return numbers.empty() ? 0 : measure_numbers(field, numbers);
+  }
+
+  size_t measure(const Field& field, const Strings& strings, int) {
+    size_t size = tag_size(field) * strings.size();
+    for (const String& string : strings) size += measure_string(string);
+    return size;
+  }
+
+  size_t measure(const Field& field, const MessageRefs& children, int depth) {
+    size_t size = tag_size(field) * children.size();
+    for (const MessageRef& child : children) size += measure_child(*child, depth);
+    return size;
+  }
+
+  size_t measure_string(const String& string) {
+    if (string.shared()) shared_size += string.size();
+    return delimited_size(string.size());
+  }
+
+  [[noreturn, gnu::noinline]] static void throw_too_deep() {
     throw EncodeError("messages are nested deeper than the limit of " + std::to_string(kMaxDepth));
   }
 
   // Unknown groups count as nesting when read, and may have been moved further down since.
-  static void check_groups(const Message& message, int depth) {
+  [[gnu::noinline]] static void check_groups(const Message& message, int depth) {
     try {
       for (wire::Reader reader(message.unknown_fields()); !reader.done();) {
         reader.skip(reader.tag(), depth);
@@ -69,20 +94,16 @@ class Measurer {
     }
   }
 
-  size_t measure_child(const Message& child, int depth) {
+  [[gnu::noinline]] size_t measure_child(const Message& child, int depth) {
     const size_t slot = lengths_.size();
     lengths_.push_back(0);
     const size_t length = measure(child, depth + 1);
     return delimited_size(lengths_[slot] = length);
   }
 
-  size_t measure(const String& string) {
-    if (string.shared()) shared_size += string.size();
-    return delimited_size(string.size());
-  }
-
   template <class T>
-  size_t measure(const Numbers<T>& numbers, const Field& field, size_t tag) {
+  [[gnu::noinline]] size_t measure_numbers(const Field& field, const Numbers<T>& numbers) {
+    const size_t tag = tag_size(field);
     size_t length = 0;
     if constexpr (std::is_integral_v<T>) {
       for (const T number : numbers) length += number_size(number);
@@ -111,36 +132,47 @@ class Writer {
       : next_length_(lengths.data()), insertions_(insertions) {}
 
   char* write(const Message& message, char* out) {
-    for (const Field& field : message.type_info().fields) {
-      const Overloaded put{
-          [&]<class T>(const Scalar<T>& scalar) {
-            if (scalar.has_value()) out = write_number(field, scalar.value(), out);
-          },
-          [&](const String& string) {
-            if (string.has_value()) out = write_bytes(field, string, string.shared(), out);
-          },
-          [&](const MessageRef& child) {
-            if (child) out = write(*child, write_header(field, *next_length_++, out));
-          },
-          [&]<class T>(const Numbers<T>& numbers) {
-            if (!numbers.empty()) out = write_numbers(field, numbers, out);
-          },
-          [&](const Strings& strings) {
-            for (const String& text : strings) out = write_bytes(field, text, text.shared(), out);
-          },
-          [&](const MessageRefs& children) {
-            for (const MessageRef& child : children) {
-              out = write(*child, write_header(field, *next_length_++, out));
-            }
-          },
-      };
-      visit_field(message, field, put);
-    }
+    return detail::run_for_type(*this, message, out);
+  }
+
+  template <size_t kType>
+  char* run(const Message& message, char* out) {
+    detail::prefetch_beyond(&message, message.type_info().size);
+    detail::for_each_field<kType>(
+        message, [&](const Field& field, const auto& member) { out = write(field, member, out); });
     const std::string_view unknown = message.unknown_fields();
     return out + unknown.copy(out, unknown.size());
   }
 
  private:
+  template <class T>
+  char* write(const Field& field, const Scalar<T>& scalar, char* out) {
+    return scalar.has_value() ? write_number(field, scalar.value(), out) : out;
+  }
+
+  char* write(const Field& field, const String& string, char* out) {
+    return string.has_value() ? write_bytes(field, string, string.shared(), out) : out;
+  }
+
+  char* write(const Field& field, const MessageRef& child, char* out) {
+    return child ? write(*child, write_header(field, *next_length_++, out)) : out;
+  }
+
+  template <class T>
+  char* write(const Field& field, const Numbers<T>& numbers, char* out) {
+    return numbers.empty() ? out : write_numbers(field, numbers, out);
+  }
+
+  char* write(const Field& field, const Strings& strings, char* out) {
+    for (const String& string : strings) out = write_bytes(field, string, string.shared(), out);
+    return out;
+  }
+
+  char* write(const Field& field, const MessageRefs& children, char* out) {
+    for (const MessageRef& child : children) out = write(field, child, out);
+    return out;
+  }
+
   static char* write_header(const Field& field, size_t length, char* out) {
     return wire::put_varint(wire::put_varint(out, field.number << 3 | wire::kLength), length);
   }
@@ -159,11 +191,15 @@ class Writer {
   char* write_bytes(const Field& field, std::string_view bytes, const Buffer* shared, char* out) {
     out = write_header(field, bytes.size(), out);
     if (shared && insertions_) {
-      insertions_->push_back({out, *shared});
+      insert(out, *shared);
       return out;
     }
-    std::memcpy(out, bytes.data(), bytes.size());
+    detail::copy_bytes(out, bytes.data(), bytes.size());
     return out + bytes.size();
+  }
+
+  [[gnu::noinline]] void insert(const char* position, const Buffer& payload) {
+    insertions_->push_back({position, payload});
   }
 
   template <class T>

@@ -29,6 +29,25 @@ void* checked_malloc(size_t size) {
   return memory;
 }
 
+// Up to 32 MiB of full-size chunks wait here for the next job, which spares the kernel zeroing them
+// again. There is no lock for a fork() to leave held.
+constinit std::atomic<void*> spare_pages[16]{};
+
+void* take_huge_page() {
+  for (std::atomic<void*>& slot : spare_pages) {
+    if (void* page = slot.exchange(nullptr)) return page;
+  }
+  return os::allocate_pages(os::kHugePageSize);
+}
+
+void give_back_huge_page(void* page) noexcept {
+  for (std::atomic<void*>& slot : spare_pages) {
+    void* vacant = nullptr;
+    if (slot.compare_exchange_strong(vacant, page)) return;
+  }
+  os::free_pages(page, os::kHugePageSize);
+}
+
 }  // namespace
 
 struct Chunk {
@@ -36,19 +55,45 @@ struct Chunk {
   size_t size;
 
   static Chunk* create(size_t size) {
-    void* memory = size == os::kHugePageSize ? os::allocate_pages(size) : checked_malloc(size);
+    void* memory = size == os::kHugePageSize ? take_huge_page() : checked_malloc(size);
     return new (memory) Chunk{kPoolsShare, size};
   }
 
   void release(size_t blocks) noexcept {
     if (live_blocks.fetch_sub(blocks, std::memory_order_acq_rel) != blocks) return;
     if (size == os::kHugePageSize) {
-      os::free_pages(this, size);
+      give_back_huge_page(this);
     } else {
       std::free(this);
     }
   }
 };
+
+namespace {
+
+// Blocks of one chunk that this thread has freed, and the chunk still counts.
+struct FreedBlocks {
+  Chunk* chunk;
+  size_t count;
+  bool batching;
+
+  void restart(Chunk* next, size_t next_count) noexcept {
+    if (chunk) chunk->release(count);
+    chunk = next;
+    count = next_count;
+  }
+};
+
+constinit thread_local FreedBlocks freed{};
+
+}  // namespace
+
+DeallocationBatch::DeallocationBatch() noexcept { freed.batching = true; }
+
+DeallocationBatch::~DeallocationBatch() {
+  freed.restart(nullptr, 0);
+  freed.batching = false;
+}
 
 void* allocate(size_t size) {
   auto** header = static_cast<Chunk**>(checked_malloc(sizeof(Chunk*) + size));
@@ -58,10 +103,15 @@ void* allocate(size_t size) {
 
 void deallocate(void* block) noexcept {
   Chunk** header = static_cast<Chunk**>(block) - 1;
-  if (*header) {
-    (*header)->release(1);
+  Chunk* chunk = *header;
+  if (!chunk) return std::free(header);
+  prefetch_beyond(block);
+  if (chunk == freed.chunk) {
+    ++freed.count;
+  } else if (freed.batching) {
+    freed.restart(chunk, 1);
   } else {
-    std::free(header);
+    chunk->release(1);
   }
 }
 

@@ -84,13 +84,19 @@ void MessageRef::destroy(Message* message) noexcept {
     message->binding = std::exchange(current.waiting, message);
     return;
   }
-  ++current.depth;
-  while (true) {
-    message->type_info().destruct(*message);
-    detail::deallocate(message);
-    if (current.depth > 1 || !current.waiting) break;
-    message = current.waiting;
-    current.waiting = static_cast<Message*>(message->binding);
+  const auto demolish = [](Message* dying) {
+    dying->type_info().destruct(*dying);
+    detail::deallocate(dying);
+  };
+  if (++current.depth > 1) {
+    demolish(message);
+  } else {
+    const detail::DeallocationBatch batch;
+    demolish(message);
+    while (Message* next = current.waiting) {
+      current.waiting = static_cast<Message*>(next->binding);
+      demolish(next);
+    }
   }
   --current.depth;
 }

@@ -4,7 +4,10 @@
 // chunk, and a chunk is freed with its last block, so unlike in an arena, edits give memory back.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 
 namespace zonnx::detail {
 
@@ -15,6 +18,27 @@ void* allocate(size_t size);
 
 /// Frees a block from allocate() or from a Pool.
 void deallocate(void* block) noexcept;
+
+/// Starts to load the memory that lies a few messages past this block. A tree's blocks lie in the
+/// order in which it is walked, but a walk skips too unevenly for the CPU to see that by itself.
+/// GCC drops calls to a function that only prefetches, unless it is inlined first.
+[[gnu::always_inline]] inline void prefetch_beyond(const void* block, size_t size = 1) {
+  constexpr size_t kDistance = 2048, kCacheLine = 64, kMostBytes = 5 * kCacheLine;
+  const uintptr_t ahead = reinterpret_cast<uintptr_t>(block) + kDistance;
+  for (size_t offset = 0; offset < std::min(size, kMostBytes); offset += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead + offset));
+  }
+}
+
+/// While one exists, this thread returns neighbouring blocks to their chunk together, which saves
+/// an atomic operation for each. Batches do not nest.
+class DeallocationBatch {
+ public:
+  DeallocationBatch() noexcept;
+  DeallocationBatch(const DeallocationBatch&) = delete;
+  DeallocationBatch& operator=(const DeallocationBatch&) = delete;
+  ~DeallocationBatch();
+};
 
 /// The source of blocks for one parse or one copy. The blocks outlive it.
 class Pool {
@@ -28,6 +52,7 @@ class Pool {
     const size_t stride = sizeof(Chunk*) + (size + 7) / 8 * 8;
     if (stride > static_cast<size_t>(end_ - next_)) return allocate_outside_chunk(size);
     auto** header = reinterpret_cast<Chunk**>(next_);
+    prefetch_beyond(header);
     *header = chunk_;
     next_ += stride;
     ++blocks_;
@@ -47,6 +72,25 @@ class Pool {
 
 inline void* allocate(size_t size, Pool* pool) {
   return pool ? pool->allocate(size) : allocate(size);
+}
+
+/// memcpy, without a call for sizes that names have: two fixed-size copies overlap in the middle.
+inline void copy_bytes(char* to, const char* from, size_t size) {
+  const auto copy_both_ends = [&](size_t width) {
+    std::memcpy(to, from, width);
+    std::memcpy(to + size - width, from + size - width, width);
+  };
+  if (size >= 16) {
+    if (size <= 32) return copy_both_ends(16);
+    std::memcpy(to, from, size);
+  } else if (size >= 8) {
+    copy_both_ends(8);
+  } else if (size >= 4) {
+    copy_both_ends(4);
+  } else if (size > 0) {
+    copy_both_ends(1);
+    to[size / 2] = from[size / 2];
+  }
 }
 
 }  // namespace zonnx::detail
