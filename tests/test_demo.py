@@ -19,11 +19,25 @@ def test_built_in_model():
     assert VERDICT in result.stdout
 
 
+def save_one_node(path, node, inputs):
+    graph = helper.make_graph([node], "g", inputs, [helper.make_empty_tensor_value_info("y")])
+    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("ai.onnx.ml", 1)]
+    save(helper.make_model(graph, ir_version=10, opset_imports=opsets), path)
+
+
+def test_string_inputs_are_words_that_the_model_knows(tmp_path):
+    node = helper.make_node(
+        "OneHotEncoder", ["x"], ["y"], domain="ai.onnx.ml", cats_strings=["é", "b"], zeros=0
+    )
+    x = helper.make_tensor_value_info("x", TensorProto.STRING, [None, 1])
+    save_one_node(tmp_path / "model.onnx", node, [x])
+    assert VERDICT in demo(tmp_path / "model.onnx").stdout
+
+
 def test_nothing_is_written_beside_the_users_model(tmp_path):
-    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n", 3]) for name in "xy")
-    graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "g", [x], [y])
     path = tmp_path / "my model.onnx"
-    save(helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 18)]), path)
+    x = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["n", 3])
+    save_one_node(path, helper.make_node("Relu", ["x"], ["y"]), [x])
     before = tmp_path.stat().st_mtime_ns, path.read_bytes()
     assert VERDICT in demo(path).stdout
     assert (tmp_path.stat().st_mtime_ns, path.read_bytes()) == before

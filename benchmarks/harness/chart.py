@@ -18,14 +18,15 @@ def draw(speedups: Sequence[tuple[str, float]], path: Path) -> None:
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(9, 0.9 + 0.26 * len(ratios)), layout="constrained")
         axes = figure.subplots()
-        bars = axes.barh(
+        axes.barh(
             range(len(ratios)),
             [ratio - 1 for ratio in ratios],
             left=1,
             color=["#2a78b5" if ratio >= 1 else "#d1603d" for ratio in ratios],
             tick_label=[label.replace("`", "") for label, _ in speedups],
         )
-        axes.bar_label(bars, [f"{rounded(ratio)}x" for ratio in ratios], padding=3)
+        for position, ratio in enumerate(ratios):
+            axes.text(max(ratio, 1) * 1.08, position, f"{rounded(ratio)}x", va="center")
         axes.axvline(1, color="black", linewidth=0.8)
         axes.set_xscale("log")
         axes.set_xlim(min([1, *ratios]) / 2, max([1, *ratios]) * 3)

@@ -18,15 +18,24 @@ def run(path: Path, feed: dict[str, Any]) -> list[Any]:
 
 
 def guess_inputs(graph: zonnx.GraphProto, free_size: int) -> dict[str, Any]:
-    """Random floats, and zeros and ones elsewhere, since those are valid as indices and masks."""
+    """Random floats; zeros and ones, which suit indices and masks; words that the model knows."""
     random = np.random.default_rng(0)
     weights = {tensor.name for tensor in graph.initializer}
+    vocabularies = (a.strings for node in graph.node for a in node.attribute if a.strings)
+    words = [word.decode(errors="replace") for word in next(vocabularies, [b"word"])]
     feed = {}
     for value in graph.input:
-        if value.name not in weights and value.type.HasField("tensor_type"):
-            tensor = value.type.tensor_type
-            shape = [dim.dim_value if dim.dim_value > 0 else free_size for dim in tensor.shape.dim]
-            dtype = zonnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-            values = random.random(shape) if dtype.kind == "f" else random.integers(0, 2, shape)
-            feed[value.name] = np.asarray(values, str if dtype.kind == "O" else dtype)
+        if value.name in weights or not value.type.HasField("tensor_type"):
+            continue
+        shape = [_guess_size(dim, free_size) for dim in value.type.tensor_type.shape.dim]
+        dtype = zonnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
+        choices = {"f": random.random(1000), "O": words}.get(dtype.kind, [0, 1])
+        feed[value.name] = np.asarray(random.choice(choices, shape)).astype(dtype)
     return feed
+
+
+def _guess_size(dim: zonnx.TensorShapeProto.Dimension, free_size: int) -> int:
+    if dim.dim_value > 0:
+        return dim.dim_value
+    # A decoder's mask covers its cache and its new tokens, so sizes agree if the cache is empty.
+    return 0 if dim.dim_param.startswith("past") and dim.dim_param.isidentifier() else free_size
