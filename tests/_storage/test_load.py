@@ -125,6 +125,15 @@ def test_dropping_tensors_frees_their_memory_and_no_other(tmp_path):
     assert model.graph.initializer[0].raw_data == b"\3" * 9_000_000
 
 
+def test_rewriting_a_mapped_model_leaves_its_weights_out_of_memory(tmp_path):
+    path = put(tmp_path / "m.onnx", model_of(*[delimited(9, bytes(5_000_000))] * 12))
+    before = resident_megabytes()
+    model = zonnx.load(path, mmap=True)
+    zonnx.save(model, tmp_path / "out.onnx")
+    assert resident_megabytes() - before < 4
+    assert (tmp_path / "out.onnx").read_bytes() == path.read_bytes()
+
+
 @pytest.mark.parametrize("cause", WRONG_FILES)
 def test_a_wrong_file_is_named_for_what_it_is(tmp_path, cause):
     path = put(tmp_path / "m.onnx", WRONG_FILES[cause])

@@ -26,16 +26,34 @@ auto uninterrupted(Call call) {
   return result;
 }
 
-struct Unmap {
+struct Mapping {
+  uintptr_t start;
   size_t size;
-  void operator()(const char* start) const { munmap(const_cast<char*>(start), size); }
+  void operator()(const char* bytes) const { munmap(const_cast<char*>(bytes), size); }
 };
 
-void advise_if_mapped(const Buffer& bytes, int advice) {
-  if (!std::get_deleter<Unmap>(bytes.owner())) return;
-  static const size_t page_size = sysconf(_SC_PAGESIZE);
-  const size_t lead = reinterpret_cast<uintptr_t>(bytes.data()) % page_size;
-  madvise(const_cast<char*>(bytes.data()) - lead, lead + bytes.size(), advice);
+// Gives advice on the pieces that lie in file maps, widened to whole units. Neighbours share a
+// call.
+void advise_mapped(std::span<const Buffer> pieces, size_t unit, int advice) {
+  uintptr_t first = 0;
+  uintptr_t last = 0;
+  const auto flush = [&] {
+    if (first != last) madvise(reinterpret_cast<void*>(first), last - first, advice);
+  };
+  for (const Buffer& piece : pieces) {
+    const Mapping* mapping = std::get_deleter<Mapping>(piece.owner());
+    if (!mapping) continue;
+    const auto address = reinterpret_cast<uintptr_t>(piece.data());
+    const uintptr_t start = std::max(address / unit * unit, mapping->start);
+    const uintptr_t end =
+        std::min(round_up(address + piece.size(), unit), mapping->start + mapping->size);
+    if (start < first || start > last) {
+      flush();
+      first = last = start;
+    }
+    last = std::max(last, end);
+  }
+  flush();
 }
 
 }  // namespace
@@ -138,17 +156,18 @@ Buffer File::map(size_t size) const {
   if (size == 0) return Buffer::copy_of({});
   void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor_, 0);
   if (start == MAP_FAILED) fail();
-  return {{static_cast<const char*>(start), Unmap{size}}, size};
+  return {{static_cast<const char*>(start), Mapping{reinterpret_cast<uintptr_t>(start), size}},
+          size};
 }
 
 void File::write(std::span<const Buffer> pieces) {
   std::vector<iovec> parts;
   for (const Buffer& piece : pieces) {
     if (piece.size()) parts.push_back({const_cast<char*>(piece.data()), piece.size()});
-#ifdef MADV_POPULATE_READ
-    advise_if_mapped(piece, MADV_POPULATE_READ);
-#endif
   }
+#ifdef MADV_POPULATE_READ
+  advise_mapped(pieces, sysconf(_SC_PAGESIZE), MADV_POPULATE_READ);
+#endif
   for (std::span<iovec> rest = parts; !rest.empty();) {
     const int count = static_cast<int>(std::min<size_t>(rest.size(), IOV_MAX));
     const ssize_t written = uninterrupted([&] { return writev(descriptor_, rest.data(), count); });
@@ -161,7 +180,8 @@ void File::write(std::span<const Buffer> pieces) {
       if (part.iov_len == 0) rest = rest.subspan(1);
     }
   }
-  for (const Buffer& piece : pieces) advise_if_mapped(piece, MADV_DONTNEED);
+  // Touching one page may have mapped the whole huge page around it.
+  advise_mapped(pieces, kHugePageSize, MADV_DONTNEED);
 }
 
 void File::sync() {
