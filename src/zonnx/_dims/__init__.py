@@ -1,0 +1,41 @@
+"""Dimensions: integers, or exact expressions over symbols.
+
+An `Expr` takes part in `+ - * // %` as an int does. Equal expressions are the same object, so `==`
+means "always equal", and `!=` only "not known to be equal": see `differ` and `at_most`.
+"""
+
+from zonnx._dims.algebra import (
+    Dim,
+    Expr,
+    at_most,
+    bounds,
+    broadcast,
+    ceil_div,
+    differ,
+    divide_exactly,
+    maximum,
+    minimum,
+    substitute,
+    symbol,
+    symbols_in,
+    unknown,
+)
+from zonnx._dims.text import to_text
+
+__all__ = [
+    "Dim",
+    "Expr",
+    "at_most",
+    "bounds",
+    "broadcast",
+    "ceil_div",
+    "differ",
+    "divide_exactly",
+    "maximum",
+    "minimum",
+    "substitute",
+    "symbol",
+    "symbols_in",
+    "to_text",
+    "unknown",
+]

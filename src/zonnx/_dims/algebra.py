@@ -1,0 +1,427 @@
+"""Interned integer polynomials over symbols, floor division, modulo, min, max and broadcast."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, reduce
+from typing import Literal, NoReturn, SupportsIndex, TypeAlias
+from weakref import WeakValueDictionary
+
+# An expression with more parts than this becomes a fresh symbol, so that none grows without end.
+MAX_WEIGHT = 160
+
+Kind = Literal["symbol", "unknown", "floordiv", "mod", "min", "max", "broadcast"]
+Bounds = tuple[float, float]
+
+
+class Atom:
+    """A factor that is not itself a polynomial."""
+
+    __slots__ = ("__weakref__", "bounds", "key", "kind", "name", "operands", "weight")
+
+    def __init__(self, kind: Kind, name: str, operands: tuple[Dim, ...], bounds: Bounds) -> None:
+        self.kind = kind
+        self.name = name
+        self.operands = operands
+        self.bounds = bounds
+        self.weight: int = 1 + sum(map(_weight, operands))
+        # Orders factors in the same way in every run.
+        self.key: str = f"{len(operands)}{kind}{name!r}({','.join(map(_key, operands))})"
+
+
+Monomial = tuple[Atom, ...]
+Terms = dict[Monomial, int]
+
+
+class Expr:
+    """An integer that depends on symbols. `terms` has the highest degree first."""
+
+    __slots__ = ("__weakref__", "bounds", "terms", "weight")
+
+    def __init__(self, terms: tuple[tuple[Monomial, int], ...]) -> None:
+        self.terms = terms
+        self.weight: int = sum(1 + sum(atom.weight for atom in monomial) for monomial, _ in terms)
+        ranges = [
+            reduce(_product_bounds, (atom.bounds for atom in monomial), _exactly(coefficient))
+            for monomial, coefficient in terms
+        ]
+        self.bounds: Bounds = sum(low for low, _ in ranges), sum(high for _, high in ranges)
+
+    @property
+    def atom(self) -> Atom | None:
+        """The single factor that this is, if it is nothing more."""
+        (monomial, coefficient), *rest = self.terms
+        return monomial[0] if not rest and coefficient == 1 and len(monomial) == 1 else None
+
+    @property
+    def name(self) -> str | None:
+        """The name, if this is a named symbol."""
+        atom = self.atom
+        return atom.name if atom and atom.kind == "symbol" else None
+
+    def __add__(self, other: Operand) -> Dim:
+        return _add(self, _as_dim(other))
+
+    def __sub__(self, other: Operand) -> Dim:
+        return _add(self, -_as_dim(other))
+
+    def __rsub__(self, other: Operand) -> Dim:
+        return _add(-self, _as_dim(other))
+
+    def __mul__(self, other: Operand) -> Dim:
+        return _multiply(self, _as_dim(other))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Dim:
+        return _multiply(self, -1)
+
+    def __floordiv__(self, other: Operand) -> Dim:
+        return _floor_divide(self, _as_dim(other))
+
+    def __rfloordiv__(self, other: Operand) -> Dim:
+        return _floor_divide(_as_dim(other), self)
+
+    def __mod__(self, other: Operand) -> Dim:
+        return _modulo(self, _as_dim(other))
+
+    def __rmod__(self, other: Operand) -> Dim:
+        return _modulo(_as_dim(other), self)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(f"whether {self} is zero depends on its symbols")
+
+    def __copy__(self) -> Expr:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Expr:
+        return self
+
+    def __repr__(self) -> str:
+        from zonnx._dims.text import to_text
+
+        return to_text(self)
+
+
+Dim: TypeAlias = int | Expr
+Operand: TypeAlias = SupportsIndex | Expr
+
+_EXPRESSIONS: WeakValueDictionary[object, Expr] = WeakValueDictionary()
+_ATOMS: WeakValueDictionary[object, Atom] = WeakValueDictionary()
+_SERIALS = itertools.count()
+_memoised = lru_cache(maxsize=8192)
+
+
+def symbol(name: str) -> Dim:
+    """The size with this name. It is never negative."""
+    return _atom("symbol", (), (0, math.inf), name)
+
+
+def unknown(low: float = 0, high: float = math.inf) -> Dim:
+    """A fresh symbol, equal to nothing else. By default it is a size."""
+    return _atom("unknown", (), (low, high), f"{next(_SERIALS):012}")
+
+
+def bounds(dim: Dim) -> Bounds:
+    """Limits that `dim` never leaves, which may be infinite."""
+    return dim.bounds if isinstance(dim, Expr) else (dim, dim)
+
+
+@_memoised
+def at_most(left: Dim, right: Dim) -> bool:
+    """Whether `left <= right` is certain."""
+    return _never_negative(right - left, splits=4)
+
+
+def differ(left: Dim, right: Dim) -> bool:
+    """Whether `left != right` is certain."""
+    return left != right and (at_most(left + 1, right) or at_most(right + 1, left))
+
+
+def ceil_div(dividend: Dim, divisor: Dim) -> Dim:
+    """Division that rounds up."""
+    if bounds(divisor)[0] > 0:
+        return (dividend + divisor - 1) // divisor
+    return -(-dividend // divisor)
+
+
+def minimum(*dims: Dim) -> Dim:
+    kept = _undominated(_flattened("min", dims), at_most)
+    lows, highs = zip(*map(bounds, kept), strict=True)
+    return _unordered("min", kept, (min(lows), min(highs)))
+
+
+def maximum(*dims: Dim) -> Dim:
+    kept = _undominated(_flattened("max", dims), lambda a, b: at_most(b, a))
+    lows, highs = zip(*map(bounds, kept), strict=True)
+    return _unordered("max", kept, (max(lows), max(highs)))
+
+
+def broadcast(*dims: Dim) -> Dim:
+    """The size that these broadcast to, given that they do. It is not their maximum: 0 beats 1."""
+    sizes = [dim for dim in _flattened("broadcast", dims) if dim != 1]
+    for size in sorted(sizes, key=_weight):
+        if differ(size, 1):
+            return size
+    kept = _undominated(sizes, _is_one_only_with) or [1]
+    lows, highs = zip(*map(bounds, kept), strict=True)
+    return _unordered("broadcast", kept, (max(min(lows), 0), max(highs)))
+
+
+def divide_exactly(dividend: Dim, divisor: Dim) -> Dim | None:
+    """The polynomial that gives `dividend` when multiplied by `divisor`, if there is one."""
+    if divisor == 0:
+        return None
+    divisor_terms = _terms(divisor)
+    lead, lead_coefficient = divisor_terms[0]
+    rest = dict(_terms(dividend))
+    quotient: Terms = {}
+    while rest:
+        monomial = min(rest, key=_monomial_order)
+        factor, remainder = divmod(rest[monomial], lead_coefficient)
+        if remainder or Counter(lead) - Counter(monomial) or len(quotient) > MAX_WEIGHT:
+            return None
+        cofactor = _without(monomial, lead)
+        quotient[cofactor] = factor
+        for other, coefficient in divisor_terms:
+            _accumulate(rest, _sorted(cofactor + other), -factor * coefficient)
+    return _polynomial(quotient)
+
+
+def symbols_in(dim: Dim) -> set[Expr]:
+    """The named and the fresh symbols that `dim` depends on."""
+    found: set[Expr] = set()
+    for monomial, _ in _terms(dim):
+        for atom in monomial:
+            found.update(*map(symbols_in, atom.operands))
+            if not atom.operands:
+                found.add(_interned((((atom,), 1),)))
+    return found
+
+
+def substitute(dim: Dim, replacements: Mapping[Expr, Dim]) -> Dim:
+    """`dim` with symbols replaced. It is an int if all of them are replaced by ints."""
+
+    def rebuilt(atom: Atom) -> Dim:
+        if not atom.operands:
+            return replacements.get(itself := _interned((((atom,), 1),)), itself)
+        return _BUILDERS[atom.kind](*(substitute(part, replacements) for part in atom.operands))
+
+    total: Dim = 0
+    for monomial, coefficient in _terms(dim):
+        total += reduce(operator.mul, map(rebuilt, monomial), coefficient)
+    return total
+
+
+_BUILDERS: dict[Kind, Callable[..., Dim]] = {
+    "floordiv": operator.floordiv,
+    "mod": operator.mod,
+    "min": minimum,
+    "max": maximum,
+    "broadcast": broadcast,
+}
+
+
+def _as_dim(value: Operand) -> Dim:
+    return value if isinstance(value, Expr) else operator.index(value)
+
+
+def _terms(dim: Dim) -> tuple[tuple[Monomial, int], ...]:
+    if isinstance(dim, Expr):
+        return dim.terms
+    return (((), dim),) if dim else ()
+
+
+def _weight(dim: Dim) -> int:
+    return dim.weight if isinstance(dim, Expr) else 0
+
+
+def _key(dim: Dim) -> str:
+    return "+".join(f"{'*'.join(a.key for a in atoms)}~{factor}" for atoms, factor in _terms(dim))
+
+
+def _sorted(atoms: Iterable[Atom]) -> Monomial:
+    return tuple(sorted(atoms, key=operator.attrgetter("key")))
+
+
+def _without(monomial: Monomial, factors: Iterable[Atom]) -> Monomial:
+    return _sorted((Counter(monomial) - Counter(factors)).elements())
+
+
+def _monomial_order(monomial: Monomial) -> tuple[int, list[str]]:
+    return -len(monomial), [atom.key for atom in monomial]
+
+
+def _accumulate(terms: Terms, monomial: Monomial, coefficient: int) -> None:
+    if total := terms.pop(monomial, 0) + coefficient:
+        terms[monomial] = total
+
+
+def _interned(terms: tuple[tuple[Monomial, int], ...]) -> Expr:
+    found = _EXPRESSIONS.get(terms)
+    return _EXPRESSIONS.setdefault(terms, Expr(terms)) if found is None else found
+
+
+def _polynomial(terms: Terms) -> Dim:
+    if not any(terms):
+        return terms.get((), 0)
+    made = _interned(tuple(sorted(terms.items(), key=lambda term: _monomial_order(term[0]))))
+    return made if made.weight <= MAX_WEIGHT else unknown(*made.bounds)
+
+
+def _atom(kind: Kind, operands: tuple[Dim, ...], limits: Bounds, name: str = "") -> Dim:
+    if limits[0] == limits[1] and abs(limits[0]) < 2**53:
+        return int(limits[0])
+    identity = kind, name, operands
+    atom = _ATOMS.get(identity) or _ATOMS.setdefault(identity, Atom(kind, name, operands, limits))
+    return _polynomial({(atom,): 1})
+
+
+def _exactly(number: int) -> Bounds:
+    return number, number
+
+
+def _product_bounds(left: Bounds, right: Bounds) -> Bounds:
+    corners = [a * b if a and b else 0 for a in left for b in right]
+    return min(corners), max(corners)
+
+
+@_memoised
+def _add(left: Dim, right: Dim) -> Dim:
+    terms = dict(_terms(left))
+    for monomial, coefficient in _terms(right):
+        _accumulate(terms, monomial, coefficient)
+    return _polynomial(terms)
+
+
+@_memoised
+def _multiply(left: Dim, right: Dim) -> Dim:
+    terms: Terms = {}
+    for (a, a_coefficient), (b, b_coefficient) in itertools.product(_terms(left), _terms(right)):
+        _accumulate(terms, _sorted(a + b), a_coefficient * b_coefficient)
+    return _polynomial(terms)
+
+
+def _split_multiples(dividend: Dim, divisor: int) -> tuple[Dim, Dim]:
+    """`(whole, rest)` such that `dividend == whole * divisor + rest`."""
+    whole: Terms = {}
+    rest: Terms = {}
+    for monomial, coefficient in _terms(dividend):
+        quotient, remainder = divmod(coefficient, divisor)
+        if monomial and remainder:
+            quotient, remainder = 0, coefficient
+        _accumulate(whole, monomial, quotient)
+        _accumulate(rest, monomial, remainder)
+    return _polynomial(whole), _polynomial(rest)
+
+
+def _common_factor(*dims: Dim) -> Dim:
+    terms = [term for dim in dims for term in _terms(dim)]
+    shared = reduce(operator.and_, (Counter(monomial) for monomial, _ in terms))
+    return _polynomial({_sorted(shared.elements()): math.gcd(*(factor for _, factor in terms))})
+
+
+# Dividing by zero has no result, so these rules may assume that the divisor is not zero.
+@_memoised
+def _floor_divide(dividend: Dim, divisor: Dim) -> Dim:
+    if divisor == 0:
+        raise ZeroDivisionError(f"{dividend} is divided by zero")
+    if (exact := divide_exactly(dividend, divisor)) is not None:
+        return exact
+    if isinstance(divisor, int) and divisor < 0:
+        return -dividend // -divisor
+    if (factor := _common_factor(dividend, divisor)) != 1:
+        top, bottom = divide_exactly(dividend, factor), divide_exactly(divisor, factor)
+        if top is not None and bottom is not None:
+            return top // bottom
+    if isinstance(divisor, int):
+        return _floor_divide_by_number(dividend, divisor)
+    low, high = bounds(dividend)
+    limits = (0, high) if low >= 0 and divisor.bounds[0] >= 0 else (-math.inf, math.inf)
+    return _atom("floordiv", (dividend, divisor), limits)
+
+
+def _floor_divide_by_number(dividend: Dim, divisor: int) -> Dim:
+    whole, rest = _split_multiples(dividend, divisor)
+    if whole != 0:
+        return whole + rest // divisor
+    for monomial, coefficient in _terms(rest):
+        if coefficient == 1 and len(monomial) == 1 and monomial[0].kind == "floordiv":
+            top, bottom = monomial[0].operands
+            if isinstance(bottom, int):
+                others = rest - _polynomial({monomial: 1})
+                return (top + others * bottom) // (bottom * divisor)
+    low, high = (limit if math.isinf(limit) else limit // divisor for limit in bounds(rest))
+    return _atom("floordiv", (rest, divisor), (low, high))
+
+
+@_memoised
+def _modulo(dividend: Dim, divisor: Dim) -> Dim:
+    if divisor == 0:
+        raise ZeroDivisionError(f"{dividend} is divided by zero")
+    if divide_exactly(dividend, divisor) is not None:
+        return 0
+    if isinstance(divisor, int):
+        if divisor < 0:
+            return -(-dividend % -divisor)
+        _, dividend = _split_multiples(dividend, divisor)
+    if at_most(0, dividend) and at_most(dividend + 1, divisor):
+        return dividend
+    low, high = bounds(divisor)
+    return _atom("mod", (dividend, divisor), (min(low + 1, 0), max(high - 1, 0)))
+
+
+def _never_negative(dim: Dim, splits: int) -> bool:
+    """Looks at bounds, and then at the cases of a min, max or division that `dim` is linear in."""
+    if bounds(dim)[0] >= 0:
+        return True
+    for monomial, coefficient in _terms(dim) if splits else ():
+        if len(monomial) != 1 or not monomial[0].operands:
+            continue
+        (atom,) = monomial
+        others = dim - _polynomial({monomial: coefficient})
+        if atom.kind == "floordiv" and isinstance(bottom := atom.operands[1], int):
+            worst = atom.operands[0] - (bottom - 1 if coefficient > 0 else 0)
+            # An integer is not negative if it is above -1.
+            return _never_negative((others + 1) * bottom + coefficient * worst - 1, splits - 1)
+        if atom.kind in ("min", "max", "broadcast"):
+            cases = (_never_negative(others + coefficient * o, splits - 1) for o in atom.operands)
+            return (any if atom.kind == ("max" if coefficient > 0 else "min") else all)(cases)
+    return False
+
+
+def _flattened(kind: Kind, dims: Iterable[Dim]) -> list[Dim]:
+    operands: list[Dim] = []
+    for dim in dims:
+        atom = dim.atom if isinstance(dim, Expr) else None
+        operands += atom.operands if atom and atom.kind == kind else [dim]
+    return list(dict.fromkeys(operands))
+
+
+def _undominated(dims: list[Dim], dominates: Callable[[Dim, Dim], bool]) -> list[Dim]:
+    kept: list[Dim] = []
+    for dim in sorted(dims, key=_weight):
+        if not any(dominates(other, dim) for other in kept):
+            kept = [other for other in kept if not dominates(dim, other)] + [dim]
+    return kept
+
+
+def _unordered(kind: Kind, operands: list[Dim], limits: Bounds) -> Dim:
+    if len(operands) == 1:
+        return operands[0]
+    return _atom(kind, tuple(sorted(operands, key=_key)), limits)
+
+
+def _is_one_only_with(dim: Dim, other: Dim) -> bool:
+    """Whether `other` is 1 whenever `dim` is, as `min(n, 512)` is for `n`."""
+    if not isinstance(dim, Expr) or symbols_in(dim) != {dim}:
+        return False
+    try:
+        return substitute(other, {dim: 1}) == 1
+    except ZeroDivisionError:
+        return False

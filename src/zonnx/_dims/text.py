@@ -1,0 +1,49 @@
+"""Dimensions as Python expressions."""
+
+from collections.abc import Callable
+
+from zonnx._dims.algebra import Atom, Dim, Expr, Monomial
+
+Namer = Callable[[Atom], str]
+
+
+def default_name(atom: Atom) -> str:
+    return atom.name if atom.kind == "symbol" else f"?{int(atom.name)}"
+
+
+def to_text(dim: Dim, name: Namer = default_name) -> str:
+    """An expression that needs only `min`, `max` and the symbols, which `name` spells."""
+    if not isinstance(dim, Expr):
+        return str(dim)
+    text = ""
+    for monomial, coefficient in sorted(dim.terms, key=lambda term: term[1] < 0):
+        alone = coefficient == 1 or (coefficient == -1 and bool(text))
+        sign = (" - " if text else "-") if coefficient < 0 else " + " if text else ""
+        text += sign + _product(monomial, abs(coefficient), alone, name)
+    return text
+
+
+def _product(monomial: Monomial, coefficient: int, alone: bool, name: Namer) -> str:
+    factors = [str(coefficient)] if coefficient != 1 or not monomial else []
+    for atom in monomial:
+        text = _atom(atom, name)
+        exposed = atom.kind in ("floordiv", "mod") and not (alone and len(monomial) == 1)
+        factors.append(f"({text})" if exposed else text)
+    return " * ".join(factors)
+
+
+def _atom(atom: Atom, name: Namer) -> str:
+    if not atom.operands:
+        return name(atom)
+    if atom.kind in ("min", "max"):
+        return f"{atom.kind}({', '.join(to_text(operand, name) for operand in atom.operands)})"
+    *first, last = (_operand(operand, name) for operand in atom.operands)
+    if atom.kind == "broadcast":
+        return f"({''.join(f'{size} if {size} != 1 else ' for size in first)}{last})"
+    return f"{first[0]} {'//' if atom.kind == 'floordiv' else '%'} {last}"
+
+
+def _operand(dim: Dim, name: Namer) -> str:
+    atom = dim.atom if isinstance(dim, Expr) else None
+    bare = dim >= 0 if isinstance(dim, int) else atom and atom.kind not in ("floordiv", "mod")
+    return to_text(dim, name) if bare else f"({to_text(dim, name)})"
