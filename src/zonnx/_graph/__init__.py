@@ -1,0 +1,1 @@
+"""The IR: graphs of nodes and values, their types, and the way to and from messages."""

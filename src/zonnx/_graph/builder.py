@@ -1,0 +1,130 @@
+"""Makes nodes by calling their operators: `op.Add(x, op.constant(1, like=x))`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from zonnx import _signatures
+from zonnx._graph.attributes import AttributeRef
+from zonnx._graph.graph import Graph
+from zonnx._graph.node import Node
+from zonnx._graph.types import Type, type_of_tensor
+from zonnx._graph.value import Value
+from zonnx._messages import AttributeProto, GraphProto
+from zonnx._storage import arrays
+from zonnx._storage.element_types import ElementType
+
+_CONSTANT_ATTRIBUTES: dict[int, str] = {
+    AttributeProto.FLOAT: "value_float",
+    AttributeProto.FLOATS: "value_floats",
+    AttributeProto.INT: "value_int",
+    AttributeProto.INTS: "value_ints",
+    AttributeProto.STRING: "value_string",
+    AttributeProto.STRINGS: "value_strings",
+    AttributeProto.TENSOR: "value",
+}
+
+
+class Builder:
+    """Adds nodes to `graph`: before the node `before`, or at the end.
+
+    An input that is not a Value becomes a constant: None is omitted, Python ints give int64 and
+    Python floats give float32. An attribute that is None is left out. A call returns one Value, or
+    a tuple of `outputs=N`. `on_node` is told of each node that is made.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        before: Node | None = None,
+        *,
+        opset: int | None = None,
+        on_node: Callable[[Node], None] | None = None,
+    ) -> None:
+        self.graph = graph
+        self._before = before
+        self._opset = opset or graph.opset_of("")
+        self._on_node = on_node
+        self._prefix = f"{before.output.name}/" if before and before.outputs else ""
+
+    def __getattr__(self, op_type: str) -> Callable[..., Any]:
+        if not op_type[:1].isupper():
+            raise AttributeError(op_type)
+        return partial(self.call, op_type)
+
+    def call(
+        self,
+        op_type: str,
+        /,
+        *inputs: Any,
+        outputs: int | None = None,
+        domain: str = "",
+        opset: int | None = None,
+        **attributes: Any,
+    ) -> Any:
+        if opset is None:
+            imported = self.graph.opset_of(domain) if domain else self._opset
+            opset = imported or _signatures.latest_opset(domain)
+        names = [self._prefix + op_type] * (1 if outputs is None else outputs)
+        stated = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in attributes.items()
+            if value is not None
+        }
+        node = Node(op_type, self._values(inputs), names, stated, domain=domain, opset=opset)
+        self.add(node)
+        return node.output if outputs is None else node.outputs
+
+    def add(self, node: Node) -> None:
+        if self._before is None:
+            self.graph.append(node)
+        else:
+            self.graph.insert_before(self._before, node)
+        if self._on_node:
+            self._on_node(node)
+
+    def constant(self, value: Any, like: Value | ElementType | None = None) -> Value:
+        """A constant of the element type of `like`, from an array, numbers, `ref` or `[ref]`."""
+        element = like.element if isinstance(like, Value) else like
+        made: Value
+        listed = isinstance(value, list) and len(value) == 1
+        if isinstance(reference := value[0] if listed else value, AttributeRef):
+            made = self.Constant(**{_CONSTANT_ATTRIBUTES[reference.type]: reference})
+            if listed:
+                made = self.Reshape(made, [1])
+            if element is not None:
+                made = self.Cast(made, to=element.code)
+        else:
+            array = np.asarray(value)
+            if element is not None:
+                array = array.astype(element.dtype)
+            elif like is None and not isinstance(value, np.ndarray | np.generic):
+                empty_or_float = np.float32 if array.size else np.int64
+                array = array.astype(empty_or_float) if array.dtype.kind == "f" else array
+            tensor = arrays.from_array(array)
+            made = self.Constant(value=tensor)
+            made.type = type_of_tensor(tensor)
+        if like is not None and element is None:
+            made = self.CastLike(made, like)
+        return made
+
+    def subgraph(self, name: str, build: Callable[..., Any], inputs: Sequence[Type] = ()) -> Graph:
+        """A graph for If, Loop or Scan, whose outputs are what `build(op, *inputs)` returns."""
+        graph = Graph(self.graph.model, GraphProto(name=name))
+        graph.inputs = [Value(f"{self._prefix}{name}_input", type_) for type_ in inputs]
+        inner = Builder(graph, opset=self._opset, on_node=self._on_node)
+        results = build(inner, *graph.inputs)
+        for result in [results] if isinstance(results, Value) else results:
+            own = result.producer and result.graph is graph and not result.is_output
+            graph.outputs = [*graph.outputs, result if own else inner.Identity(result)]
+        return graph
+
+    def _values(self, inputs: Sequence[Any]) -> list[Value | None]:
+        values = [v if v is None or isinstance(v, Value) else self.constant(v) for v in inputs]
+        while values and values[-1] is None:
+            values.pop()
+        return values

@@ -1,0 +1,45 @@
+"""Names that are unique wherever they are visible."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from zonnx._graph.graph import Graph
+from zonnx._graph.value import Value
+
+
+def unique_names(root: Graph) -> dict[Value, str]:
+    """New names for the values that clash with another in scope. Inputs and outputs go first."""
+    graphs = [root, *(graph for node in root.walk() for graph in node.subgraphs)]
+    taken = {value.name for graph in graphs for value in _defined_in(graph)}
+    suffixes: Counter[str] = Counter()
+    renamed: dict[Value, str] = {}
+    visible: dict[str, Value] = {}
+
+    def fresh(stem: str) -> str:
+        name = stem
+        while name in taken:
+            suffixes[stem] += 1
+            name = f"{stem}_{suffixes[stem]}"
+        taken.add(name)
+        return name
+
+    def visit(graph: Graph) -> None:
+        before = len(visible)
+        for value in _defined_in(graph):
+            if visible.setdefault(value.name, value) is not value and value not in renamed:
+                renamed[value] = fresh(value.name)
+        for node in graph:
+            for subgraph in node.subgraphs:
+                visit(subgraph)
+        while len(visible) > before:
+            visible.popitem()
+
+    visit(root)
+    return renamed
+
+
+def _defined_in(graph: Graph) -> Iterator[Value]:
+    yield from graph.inputs
+    yield from (value for value in graph.outputs if value.graph is graph)
+    yield from graph.initializers
+    yield from (value for node in graph for value in node.outputs if value.name)

@@ -1,0 +1,221 @@
+"""The types of values. They are immutable and hashable; None stands for "not known"."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from zonnx import _dims
+from zonnx._dims import Dim, Expr
+from zonnx._messages import SparseTensorProto, TensorProto, TypeProto
+from zonnx._storage.element_types import BY_CODE, ElementType
+
+Shape: TypeAlias = tuple[Dim, ...]
+
+
+class NotKnown(Exception):
+    """A shape rule needs a fact that is not known. Its outputs then get only element types."""
+
+
+class TensorType(NamedTuple):
+    element: ElementType | None
+    shape: Shape | None
+    values: tuple[Any, ...] | None = None
+    """The elements of a small tensor in row-major order, as numbers or as `Expr`."""
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.shape is None else len(self.shape)
+
+    @property
+    def dims(self) -> Shape:
+        """The shape, or NotKnown."""
+        if self.shape is None:
+            raise NotKnown
+        return self.shape
+
+    @property
+    def size(self) -> Dim:
+        """The number of elements, or NotKnown."""
+        return math.prod(self.dims)
+
+    def constants(self) -> tuple[Any, ...]:
+        """The elements if all are plain numbers, or NotKnown."""
+        if self.values is None or any(isinstance(value, Expr) for value in self.values):
+            raise NotKnown
+        return self.values
+
+    def with_shape(self, shape: Iterable[Dim] | None) -> TensorType:
+        return TensorType(self.element, None if shape is None else tuple(shape))
+
+    def with_element(self, element: ElementType | None) -> TensorType:
+        return TensorType(element, self.shape)
+
+    def __str__(self) -> str:
+        element = self.element.type_string if self.element else "?"
+        return f"{element}[{'...' if self.shape is None else ', '.join(map(str, self.shape))}]"
+
+
+@dataclass(frozen=True, slots=True)
+class SparseTensorType:
+    dense: TensorType
+
+    def __str__(self) -> str:
+        return f"sparse_tensor({self.dense})"
+
+
+@dataclass(frozen=True, slots=True)
+class SequenceType:
+    """`item` describes every item, so a symbol in its shape means that they agree in that size.
+
+    A size in which the items may differ is `VARYING`.
+    """
+
+    item: Type
+
+    def __str__(self) -> str:
+        return f"seq({self.item})"
+
+
+@dataclass(frozen=True, slots=True)
+class OptionalType:
+    item: Type
+
+    def __str__(self) -> str:
+        return f"optional({self.item})"
+
+
+@dataclass(frozen=True, slots=True)
+class MapType:
+    key: ElementType | None
+    item: Type
+
+    def __str__(self) -> str:
+        return f"map({self.key.type_string if self.key else '?'}, {self.item})"
+
+
+@dataclass(frozen=True, slots=True)
+class OpaqueType:
+    domain: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"opaque({self.domain}, {self.name})"
+
+
+Type: TypeAlias = TensorType | SparseTensorType | SequenceType | OptionalType | MapType | OpaqueType
+
+UNKNOWN = TensorType(None, None)
+"""The type of a value of which nothing is known, not even that it is a tensor."""
+
+VARYING = _dims.unknown()
+"""Marks a size that differs among a sequence's items. An item taken out gets a fresh symbol."""
+
+
+def map_dims(type_: Type, change: Callable[[Dim], Dim]) -> Type:
+    """`type_` with `change` applied to every dimension, at any depth. Values are dropped."""
+    match type_:
+        case TensorType():
+            return type_.with_shape(None if type_.shape is None else map(change, type_.shape))
+        case SparseTensorType(TensorType(element, shape)):
+            changed = None if shape is None else tuple(map(change, shape))
+            return SparseTensorType(TensorType(element, changed))
+        case SequenceType(item) | OptionalType(item):
+            return type(type_)(map_dims(item, change))
+        case MapType(key, item):
+            return MapType(key, map_dims(item, change))
+    return type_
+
+
+def type_string(type_: Type) -> str | None:
+    """The name that signatures give a type, such as "seq(tensor(float))", if enough is known."""
+    match type_:
+        case TensorType(element):
+            return element and f"tensor({element.type_string})"
+        case SparseTensorType(dense):
+            return (inner := type_string(dense)) and f"sparse_{inner}"
+        case SequenceType(item):
+            return (inner := type_string(item)) and f"seq({inner})"
+        case OptionalType(item):
+            return (inner := type_string(item)) and f"optional({inner})"
+        case MapType(key, item):
+            inner = type_string(item)
+            if inner and isinstance(item, TensorType):
+                inner = inner.removeprefix("tensor(").removesuffix(")")
+            return key and inner and f"map({key.type_string}, {inner})"
+    return f"opaque({type_.domain},{type_.name})"
+
+
+def type_of_tensor(tensor: TensorProto | SparseTensorProto) -> TensorType:
+    holder = tensor if isinstance(tensor, TensorProto) else tensor.values
+    return TensorType(BY_CODE.get(holder.data_type), tuple(tensor.dims))
+
+
+def from_type_proto(proto: TypeProto, unnamed: Callable[[], Dim] = _dims.unknown) -> Type:
+    """A size without a name becomes a fresh symbol; so does a negative one, as exporters mean."""
+
+    def tensor(of: TypeProto.Tensor | TypeProto.SparseTensor) -> TensorType:
+        shape = None
+        if of.HasField("shape"):
+            shape = tuple(
+                dim.dim_value
+                if dim.HasField("dim_value") and dim.dim_value >= 0
+                else _dims.symbol(dim.dim_param)
+                if dim.dim_param
+                else unnamed()
+                for dim in of.shape.dim
+            )
+        return TensorType(BY_CODE.get(of.elem_type), shape)
+
+    match proto.WhichOneof("value"):
+        case "tensor_type":
+            return tensor(proto.tensor_type)
+        case "sparse_tensor_type":
+            return SparseTensorType(tensor(proto.sparse_tensor_type))
+        case "sequence_type":
+            return SequenceType(from_type_proto(proto.sequence_type.elem_type, lambda: VARYING))
+        case "optional_type":
+            return OptionalType(from_type_proto(proto.optional_type.elem_type, unnamed))
+        case "map_type":
+            item = from_type_proto(proto.map_type.value_type, lambda: VARYING)
+            return MapType(BY_CODE.get(proto.map_type.key_type), item)
+        case "opaque_type":
+            return OpaqueType(proto.opaque_type.domain, proto.opaque_type.name)
+    return UNKNOWN
+
+
+def _own_name(dim: Expr) -> str | None:
+    return dim.name
+
+
+def to_type_proto(type_: Type, name_of: Callable[[Expr], str | None] = _own_name) -> TypeProto:
+    """`name_of` gives the `dim_param` of a size that is not a number, or None to leave it blank."""
+
+    def dimension(dim: Dim) -> dict[str, Any]:
+        if not isinstance(dim, Expr):
+            return {"dim_value": dim}
+        return {"dim_param": None if dim is VARYING else name_of(dim)}
+
+    def tensor(of: TensorType) -> dict[str, Any]:
+        shape = None if of.shape is None else {"dim": list(map(dimension, of.shape))}
+        return {"elem_type": of.element and of.element.code, "shape": shape}
+
+    def item_proto(item: Type) -> TypeProto | None:
+        return None if item == UNKNOWN else to_type_proto(item, name_of)
+
+    match type_:
+        case TensorType():
+            return TypeProto() if type_ == UNKNOWN else TypeProto(tensor_type=tensor(type_))
+        case SparseTensorType(dense):
+            return TypeProto(sparse_tensor_type=tensor(dense))
+        case SequenceType(item):
+            return TypeProto(sequence_type={"elem_type": item_proto(item)})
+        case OptionalType(item):
+            return TypeProto(optional_type={"elem_type": item_proto(item)})
+        case MapType(key, item):
+            return TypeProto(
+                map_type={"key_type": key and key.code, "value_type": item_proto(item)}
+            )
+    return TypeProto(opaque_type={"domain": type_.domain or None, "name": type_.name or None})
