@@ -1,0 +1,44 @@
+"""Element types that follow from an operator's signature."""
+
+from functools import cache
+
+from zonnx._graph.node import Node
+from zonnx._graph.types import TensorType, Type
+from zonnx._signatures import OpSchema
+from zonnx._storage.element_types import BY_TYPE_STRING, ElementType
+from zonnx.ops._registry import Operator
+
+
+def with_implied_elements(node: Node, operator: Operator, types: list[Type]) -> list[Type]:
+    if operator.schema is None:
+        return types
+    sources = _sources(operator.schema)
+    for index, type_ in enumerate(types):
+        if isinstance(type_, TensorType) and type_.element is None and sources:
+            source = sources[min(index, len(sources) - 1)]
+            if isinstance(source, list):
+                inputs = (node.inputs[i] for i in source if i < len(node.inputs))
+                element = next(filter(None, (value.element for value in inputs)), None)
+            else:
+                element = source
+            types[index] = TensorType(element, type_.shape, type_.values)
+    return types
+
+
+@cache
+def _sources(schema: OpSchema) -> list[ElementType | list[int]]:
+    """For each output, its only possible element type, or the inputs that share its type."""
+    allowed = {c.type_param_str: c.allowed_type_strs for c in schema.type_constraints}
+    sources: list[ElementType | list[int]] = []
+    for output in schema.outputs:
+        first, *others = allowed.get(output.type_str, [output.type_str])
+        element = BY_TYPE_STRING.get(first.removeprefix("tensor(").removesuffix(")"))
+        sharing = [
+            index
+            for index, formal in enumerate(schema.inputs)
+            if formal.type_str == output.type_str
+            and formal.is_homogeneous
+            and output.is_homogeneous
+        ]
+        sources.append(element if element and not others else sharing)
+    return sources

@@ -1,0 +1,1 @@
+"""Checks the parts of an operator against each other, on its samples."""

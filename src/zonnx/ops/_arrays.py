@@ -1,0 +1,24 @@
+"""What kernels have in common."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zonnx._storage import element_types
+
+Array: TypeAlias = NDArray[Any]
+
+
+def is_float(x: Array) -> bool:
+    """NumPy does not count bfloat16 and the float8 types as floating."""
+    return element_types.of_dtype(x.dtype).kind == "float"
+
+
+def widened(x: Array) -> Array:
+    """Floats narrower than float32 as float32, to compute in. Anything else is left alone."""
+    return x.astype(np.float32) if x.itemsize < 4 and is_float(x) else x
+
+
+def cast_like(result: Any, x: Array) -> Array:
+    return np.asarray(result).astype(x.dtype, copy=False)

@@ -1,0 +1,1 @@
+"""One module for each family of operators: its shape rules, kernels, bodies and adapters."""

@@ -1,0 +1,70 @@
+"""What bodies and adapters build with."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zonnx._graph.builder import Builder
+from zonnx._graph.node import Node
+from zonnx._graph.types import NotKnown, Shape, TensorType
+from zonnx._graph.value import Value
+
+
+class NotExpressible(Exception):
+    """No nodes of the wanted opset mean the same. The message says why: "its mode is cubic"."""
+
+
+class Rewriter(Builder):
+    """Builds what replaces `node`, just before it."""
+
+    def __init__(
+        self, node: Node, opset: int, target_version: int, on_node: Callable[[Node], None]
+    ) -> None:
+        assert node.graph is not None
+        super().__init__(node.graph, node, opset=opset, on_node=on_node)
+        self.node = node
+        self._target_version = target_version
+
+    def same(self, *inputs: Any, outputs: int | None = None, **changes: Any) -> Any:
+        """The node at the version being converted to, with these inputs and changed attributes.
+
+        An attribute set to None is removed. The result is one Value if the node has one output.
+        """
+        node = self.node
+        count = len(node.outputs) if outputs is None else outputs
+        attributes = node.attributes | {"consumed_inputs": None} | changes
+        made: tuple[Value, ...] = self.call(
+            node.op_type,
+            *inputs,
+            outputs=count,
+            domain=node.domain,
+            opset=self._target_version,
+            **attributes,
+        )
+        twin = made[0].producer
+        assert twin is not None
+        twin.source.CopyFrom(node.source)
+        if outputs is None:
+            for new, old in zip(made, node.outputs, strict=True):
+                new.name = new.name if old.name else ""
+        return made[0] if count == 1 else made
+
+
+def known_shape(value: Value) -> Shape:
+    if value.shape is None:
+        raise NotExpressible(f"the rank of {value.name!r} is not known")
+    return value.shape
+
+
+def known_array(value: Value) -> NDArray[Any]:
+    """The contents of a constant, or of a small tensor that inference worked out."""
+    array, type_ = value.array, value.type
+    if array is not None:
+        return array
+    if isinstance(type_, TensorType) and type_.element:
+        with suppress(NotKnown):
+            return np.array(type_.constants(), type_.element.dtype).reshape(type_.dims)  # type: ignore[arg-type]
+    raise NotExpressible(f"{value.name!r} is not a constant")

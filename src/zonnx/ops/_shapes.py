@@ -1,0 +1,102 @@
+"""What shape rules have in common."""
+
+from collections.abc import Iterable
+from itertools import zip_longest
+from typing import Any, TypeVar
+
+from zonnx import _dims
+from zonnx._dims import Dim, Expr
+from zonnx._graph.types import UNKNOWN, NotKnown, Shape, TensorType, Type
+from zonnx._storage.element_types import BY_CODE, ElementType
+
+T = TypeVar("T")
+
+# A rank beyond this comes from a broken model, and is not worth a symbol for each axis.
+MAX_RANK = 1024
+
+
+class InferenceError(Exception):
+    """The types or shapes of a node's inputs, attributes and outputs contradict each other."""
+
+    __module__ = "zonnx.shape_inference"
+
+
+def require(condition: object, problem: str) -> None:
+    """The engine adds the node and its inputs' types, so `problem` says only what is wrong."""
+    if not condition:
+        raise InferenceError(problem)
+
+
+def same_as_input(x: TensorType, *_: Any) -> TensorType:
+    return TensorType(None, x.shape)
+
+
+def shaped(*dims: Dim) -> TensorType:
+    """A tensor of the element type that the signature implies."""
+    return TensorType(None, dims)
+
+
+def unknown_dims(rank: Dim) -> Shape:
+    """As many fresh sizes as `rank` says, or NotKnown."""
+    if isinstance(rank, Expr):
+        raise NotKnown
+    require(0 <= rank <= MAX_RANK, f"a tensor cannot have rank {rank}")
+    return tuple(_dims.unknown() for _ in range(rank))
+
+
+def dims_of_rank(x: TensorType, rank: int, name: str) -> Shape:
+    """The shape of the input `name`, which must have this rank. Fresh sizes if it is not known."""
+    require(x.rank in (None, rank), f"{name} must have rank {rank}, not {x.rank}")
+    return unknown_dims(rank) if x.shape is None else x.shape
+
+
+def expect(type_: Type, kind: type[T], name: str) -> T:
+    """The input `name` as a sequence, an optional or so, or NotKnown."""
+    if isinstance(type_, kind):
+        return type_
+    require(type_ == UNKNOWN, f"{name} must be a {kind.__name__.removesuffix('Type').lower()}")
+    raise NotKnown
+
+
+def element_type(code: int, attribute: str) -> ElementType:
+    require(code in BY_CODE, f"{attribute} is {code}, which is not an element type")
+    return BY_CODE[code]
+
+
+def normalize_axis(axis: int, rank: int) -> int:
+    """Kernels use this too."""
+    require(-rank <= axis < rank, f"axis {axis} is out of range for rank {rank}")
+    return axis % rank
+
+
+def normalize_axes(axes: Iterable[int], rank: int) -> tuple[int, ...]:
+    normalized = tuple(normalize_axis(int(axis), rank) for axis in axes)
+    require(len(set(normalized)) == len(normalized), f"axes {list(normalized)} has a repeat")
+    return normalized
+
+
+def unify(first: Dim, second: Dim, what: str) -> Dim:
+    """The more telling of two sizes that must be equal. `what` is a plural: "inner dimensions"."""
+    if first == second:
+        return first
+    # Symbols are never in conflict: exporters give one name to sizes that differ.
+    if isinstance(first, int) and isinstance(second, int):
+        raise InferenceError(f"{what} differ: {first} and {second}")
+    return min(first, second, key=_vagueness)
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    if len(set(shapes)) == 1:
+        return shapes[0]
+    dims = []
+    for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
+        numbers = sorted({size for size in sizes if isinstance(size, int) and size != 1})
+        require(len(numbers) < 2, f"sizes {' and '.join(map(str, numbers))} do not broadcast")
+        dims.append(_dims.broadcast(*sizes))
+    return tuple(reversed(dims))
+
+
+def _vagueness(dim: Dim) -> tuple[int, int]:
+    if not isinstance(dim, Expr):
+        return 0, 0
+    return 1 + any(symbol.name is None for symbol in _dims.symbols_in(dim)), dim.weight

@@ -1,0 +1,1 @@
+"""Changes to a model in the IR, one to a file."""

@@ -1,0 +1,55 @@
+"""Replaces a node by what a body or an adapter builds."""
+
+from collections.abc import Iterable
+
+from zonnx._graph.node import Node
+from zonnx._inference.engine import Inference
+from zonnx.ops._binding import as_results, bind_inputs, bind_keywords, parameters_of
+from zonnx.ops._registry import Move, Rewrite, operator_of
+from zonnx.ops._rewrite import NotExpressible, Rewriter
+
+
+def rewrite(
+    node: Node, how: Rewrite, version: int, moves: Iterable[Move] = ()
+) -> list[Node] | None:
+    """The typed nodes that now stand for `node`, or None if `how` left it alone.
+
+    `version` is what `op.same` gives. If NotExpressible is raised, the graph is as it was.
+    """
+    graph, made, inference = node.graph, [], Inference()
+    assert graph is not None
+
+    def on_node(new: Node) -> None:
+        made.append(new)
+        inference.node(new)
+
+    op = Rewriter(node, how.opset, version, on_node)
+    inputs = [value if value.name else None for value in node.inputs]
+    count = parameters_of(how.function).positional - 1
+    keywords = bind_keywords(how.function, node, operator_of(node), lambda attribute: attribute)
+    try:
+        returned = how.function(
+            op, *bind_inputs(inputs, count, node, moves, op.constant), **keywords
+        )
+    except NotExpressible:
+        _remove_unused(made)
+        raise
+    if returned is None:
+        _remove_unused(made)
+        return None
+    results = as_results(returned)
+    fresh = {value for new in made for value in new.outputs}
+    for old, new in zip(node.outputs, results, strict=False):
+        if new in fresh and old.name:
+            fresh.remove(new)
+            new.name, new.info, new.type = old.name, old.info, old.type
+    graph.replace(node, results)
+    return _remove_unused(made, keep=results)
+
+
+def _remove_unused(nodes: list[Node], keep: Iterable[object] = ()) -> list[Node]:
+    kept = set(keep)
+    for node in reversed(nodes):
+        if node.graph and not any(value.is_used or value in kept for value in node.outputs):
+            node.graph.remove(node)
+    return [node for node in nodes if node.graph]

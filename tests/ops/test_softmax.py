@@ -1,0 +1,3 @@
+from tests.support.operators import family_tests
+
+TestSoftmax = family_tests("Softmax", "LogSoftmax", "Hardmax")
