@@ -1,0 +1,91 @@
+"""Axes, indices and lists of sizes, as the operators that move elements about take them."""
+
+import math
+
+import numpy as np
+
+from zonnx import _dims
+from zonnx._dims import Dim
+from zonnx._graph.types import NotKnown, TensorType
+from zonnx._graph.value import Value
+from zonnx.ops._rewrite import Rewriter, known_shape
+from zonnx.ops._shapes import MAX_RANK, require
+
+INT64_MAX = 2**63 - 1
+
+
+def length_of(vector: TensorType, name: str) -> int:
+    """The length of an input that has an entry or two for each axis, or NotKnown."""
+    # Runtimes take a scalar for a list of one, and exporters rely on that.
+    require(vector.rank in (None, 0, 1), f"{name} must have rank 1, not {vector.rank}")
+    length = vector.size
+    if not isinstance(length, int):
+        raise NotKnown
+    require(length <= 2 * MAX_RANK, f"{name} cannot have {length} entries")
+    return length
+
+
+def entries_of(vector: TensorType, name: str, low: float = -math.inf) -> tuple[Dim, ...]:
+    """The entries of such an input. Unknown ones are fresh symbols that are at least `low`."""
+    length = length_of(vector, name)
+    if vector.values is None:
+        return tuple(_dims.unknown(low) for _ in range(length))
+    require(all(isinstance(v, Dim) for v in vector.values), f"{name} must hold integers")
+    return vector.values
+
+
+def integers_of(tensor: TensorType) -> tuple[int, ...] | None:
+    """The elements, if all of them are known numbers."""
+    try:
+        return tuple(int(value) for value in tensor.constants())
+    except (NotKnown, OverflowError, ValueError):
+        return None
+
+
+def is_vague(*dims: Dim) -> bool:
+    """Whether any of these depends on more than the inputs' named sizes."""
+    return any(symbol.name is None for dim in dims for symbol in _dims.symbols_in(dim))
+
+
+def or_fresh(size: Dim) -> Dim:
+    """A fresh size in place of one that rests on a number of which nothing is known."""
+    signed = any(symbol.bounds[0] < 0 for symbol in _dims.symbols_in(size))
+    return _dims.unknown() if signed else size
+
+
+def replaced(dims: tuple[Dim, ...], axis: int, *sizes: Dim) -> tuple[Dim, ...]:
+    """`dims` with `sizes` in place of the one at `axis`, which counts from the front."""
+    return (*dims[:axis], *sizes, *dims[axis + 1 :])
+
+
+def known_values(value: Value) -> tuple[Dim, ...] | None:
+    return value.type.values if isinstance(value.type, TensorType) else None
+
+
+def from_front(axis: int, x: Value, added: int = 0) -> int:
+    """For opsets without negative axes. `axis` counts in a tensor with `added` more than `x`."""
+    return axis if axis >= 0 else axis + len(known_shape(x)) + added
+
+
+def size_along(op: Rewriter, x: Value, axis: int) -> Value:
+    """An int64 scalar: a constant where the size is a known number."""
+    if x.shape is not None and isinstance(size := x.shape[axis], int):
+        return op.constant(size)
+    shape = op.Shape(x, start=axis, end=axis + 1 or None)
+    return op.Squeeze(shape, [0])
+
+
+def indices_from_front(op: Rewriter, indices: Value, x: Value, axis: int) -> Value:
+    """For opsets without negative indices, which also lack Mod and comparisons of integers."""
+    array, values = indices.array, known_values(indices)
+    if array is not None and not (array < 0).any():
+        return indices
+    if values is not None and all(_dims.at_most(0, value) for value in values):
+        return indices
+    if array is not None and x.shape is not None and isinstance(length := x.shape[axis], int):
+        return op.constant(np.where(array < 0, array + length, array), like=indices)
+    size = size_along(op, x, axis)
+    if indices.element is not size.element:
+        size = op.CastLike(size, indices)
+    shifted = op.Add(indices, size)
+    return op.Sub(shifted, op.Mul(op.Div(shifted, size), size))

@@ -1,0 +1,136 @@
+"""Reshape. In its target, -1 is what is left over, and 0 copies the input's size at that axis."""
+
+import math
+
+from zonnx import _dims
+from zonnx._dims import Dim, Expr
+from zonnx._graph.types import Shape, TensorType
+from zonnx._graph.value import Value
+from zonnx._messages import TensorProto
+from zonnx.ops._arrays import Array
+from zonnx.ops._families._axes import entries_of, is_vague, known_values, or_fresh
+from zonnx.ops._registry import (
+    became_input,
+    downgrade,
+    kernel,
+    same_meaning,
+    shape_rule,
+    value_rule,
+)
+from zonnx.ops._rewrite import Rewriter
+from zonnx.ops._shapes import require
+
+
+@shape_rule("Reshape")
+def reshape_shape(x: TensorType, shape: TensorType | None, *, allowzero: int = 0) -> TensorType:
+    target = () if shape is None else entries_of(shape, "shape")
+    require(all(t >= -1 for t in target if isinstance(t, int)), "shape has a size below -1")
+    require(target.count(-1) <= 1, "shape has more than one -1")
+    require(not (allowzero and 0 in target and -1 in target), "with allowzero, shape has 0 and -1")
+    sizes = [_plain_size(x.shape, target, axis, allowzero) for axis in range(len(target))]
+    if x.shape is not None:
+        _settle_by_count(sizes, x.shape, target)
+    dims = tuple(_dims.unknown() if size is None else size for size in sizes)
+    if x.shape is not None and isinstance(count := x.size, int):
+        wanted = math.prod(dims)
+        fits = isinstance(wanted, Expr) or wanted == count
+        require(fits, f"{count} elements do not fit the shape {list(target)}")
+    return x.with_shape(dims)
+
+
+def _plain_size(source: Shape | None, target: Shape, axis: int, allowzero: int) -> Dim | None:
+    """The size that an entry stands for; None if only the number of elements may tell.
+
+    A computed entry that comes out as 0 copies a size too, and spelling that out would bury every
+    size of a transformer in case distinctions. So the entry is taken at its word if it can be 0
+    only for an empty input, or if the input's own sizes are not known. The first is exact for every
+    input with elements, and for an empty one unless a -1 or a second 0 lets the miscopy succeed.
+    """
+    entry = target[axis]
+    if isinstance(entry, int):
+        if entry != 0 or allowzero:
+            return None if entry == -1 else entry
+        if source is None:
+            return _dims.unknown()
+        require(axis < len(source), f"shape has a 0 at {axis}, where the input has no axis to copy")
+        return source[axis]
+    is_factor = source is not None and _dims.divide_exactly(math.prod(source), entry) is not None
+    # Beside a -1 nothing else is negative, and neither is a product of the input's sizes.
+    if not (_dims.at_most(0, entry) or -1 in target or (is_factor and entry.bounds[1] > 0)):
+        return None
+    if allowzero or is_factor or source is None or _copies_nothing_new(source, axis, entry):
+        return or_fresh(entry)
+    return or_fresh(entry) if is_vague(*source) or _vanishes_with(source, entry) else None
+
+
+def _copies_nothing_new(source: Shape, axis: int, entry: Dim) -> bool:
+    """Whether `entry` is never 0, or only where there is no other size to copy."""
+    return (
+        _dims.differ(entry, 0)
+        or axis >= len(source)
+        or source[axis] == 0
+        or _dims.divide_exactly(source[axis], entry) is not None
+    )
+
+
+def _vanishes_with(source: Shape, entry: Expr) -> bool:
+    """Whether the input is empty when `entry` is 0, as one of size `min(n, 512)` is for `n`."""
+    try:
+        return entry.name is not None and _dims.substitute(math.prod(source), {entry: 0}) == 0
+    except ZeroDivisionError:
+        return False
+
+
+def _settle_by_count(sizes: list[Dim | None], source: Shape, target: Shape) -> None:
+    """Fills in the open sizes that follow from the input's."""
+
+    def others() -> Dim:
+        return math.prod(size for size in sizes if size is not None)
+
+    count = math.prod(source)
+    if sizes.count(None) == 1 and -1 not in target and _dims.differ(others(), 0):
+        sizes[sizes.index(None)] = count // others()
+    for axis, entry in enumerate(target):
+        never_negative = entry != -1 and (-1 in target or _dims.at_most(0, entry))
+        if sizes[axis] is None and never_negative:
+            sizes[axis] = or_fresh(entry + source[axis] * (1 - _dims.minimum(entry, 1)))
+    if -1 in target:
+        require(others() != 0, "the -1 in shape could be any size, since another one is 0")
+        sizes[target.index(-1)] = count // others()
+
+
+@value_rule("Reshape")
+@kernel("Reshape")
+def reshape(x: Array, shape: Array | None, *, allowzero: int = 0) -> Array:
+    target = [] if shape is None else shape.ravel().tolist()
+    if 0 in target and not allowzero:
+        target = [x.shape[axis] if size == 0 else size for axis, size in enumerate(target)]
+    if min(target, default=0) < -1:
+        raise ValueError("shape has a size below -1")
+    return x.reshape(target)
+
+
+@downgrade("Reshape", below=14)
+def do_without_allowzero(op: Rewriter, x: Value, shape: Value, *, allowzero: int) -> Value:
+    target = known_values(shape)
+    if not allowzero or (target is not None and _needs_no_allowzero(x.shape, target)):
+        return op.same(x, shape, allowzero=None)
+    fixed = [size if isinstance(size, int) and size > 0 else -1 for size in target or ()]
+    if fixed.count(-1) == 1:
+        return op.same(x, fixed, allowzero=None)
+    # Give the input a 0 wherever the target has one, so that copying it is right.
+    ones_and_zeros = op.Cast(op.Cast(shape, to=TensorProto.BOOL), to=TensorProto.INT64)
+    return op.same(op.Expand(op.Reshape(x, [-1]), ones_and_zeros), shape, allowzero=None)
+
+
+def _needs_no_allowzero(source: Shape | None, target: Shape) -> bool:
+    # With allowzero, a target that has a -1 may not have a 0.
+    return -1 in target or all(
+        _dims.differ(entry, 0)
+        or (source is not None and axis < len(source) and _copies_nothing_new(source, axis, entry))
+        for axis, entry in enumerate(target)
+    )
+
+
+became_input("Reshape", at=5, shape=1)
+same_meaning("Reshape", at=[13, 19, 21, 23, 24, 25])

@@ -1,0 +1,6 @@
+from tests.support.operators import family_tests
+
+TestLayout = family_tests(
+    *("Shape", "Size", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"),
+    *("Concat", "Split", "Slice", "Expand", "Tile", "Pad", "Gather"),
+)
