@@ -12,9 +12,11 @@ from tools.message_spec import ROOT
 # Each has outputs(), which maps a path to its text. Exporters come first: the rest read spec/.
 STEPS = [
     "export_messages",
+    "export_operators",
     "messages_cpp",
     "messages_python",
     "messages_stubs",
+    "operators_cpp",
 ]
 
 _CLANG_FORMAT = ["clang-format", "--assume-filename"]

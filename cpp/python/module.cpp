@@ -4,6 +4,7 @@
 #include "message.h"
 #include "python.h"
 #include "repeated.h"
+#include "signatures.h"
 #include "zonnx/message.h"
 
 namespace zonnx::python {
@@ -18,6 +19,7 @@ Object create_module() {
   add_message_types(module.get());
   add_repeated_types(module.get());
   add_files(module.get());
+  add_signatures(module.get());
   return module;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "zonnx/errors.h"
+#include "zonnx/ops.h"
 
 namespace zonnx::python {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 PyObject* decode_error;
 PyObject* encode_error;
 PyObject* validation_error;
+PyObject* schema_error;
 
 void set_error(PyObject* type, const std::exception& error) {
   const std::string_view what = error.what();
@@ -39,6 +41,8 @@ void set_python_error() noexcept {
     set_error(encode_error, error);
   } catch (const ValidationError& error) {
     set_error(validation_error, error);
+  } catch (const ops::SchemaError& error) {
+    set_error(schema_error, error);
   } catch (const DepthError& error) {
     set_error(PyExc_ValueError, error);
   } catch (const std::filesystem::filesystem_error& error) {
@@ -59,6 +63,9 @@ void add_errors(PyObject* module) {
   encode_error = add_error(module, "zonnx.EncodeError", "The message cannot be written.", base);
   validation_error = add_error(module, "zonnx.checker.ValidationError",
                                "The model breaks a rule of the standard.", nullptr);
+  schema_error =
+      add_error(module, "zonnx.defs.SchemaError",
+                "An operator schema is missing, malformed or already registered.", nullptr);
 }
 
 PyTypeObject* make_type(const char* name, size_t size, unsigned flags,

@@ -112,7 +112,7 @@ struct Signature {
 };
 
 /// The version in force at `opset`, which may be a deprecated one, or null if there is none.
-/// It takes a shared lock and hashes the name: cache the result in a loop over many nodes.
+/// It takes a shared lock and searches by name: cache the result in a loop over many nodes.
 const Signature* find(std::string_view name, int64_t opset = kLatest, std::string_view domain = "");
 
 /// Every version of an operator, oldest first.
@@ -132,7 +132,8 @@ std::map<std::string, OpsetRange> opset_ranges();
 void set_opset_range(std::string_view domain, OpsetRange range);
 
 /// Adds a signature, and widens its domain's range to hold it. Throws SchemaError if that version
-/// exists, if a name is empty or repeated, or if a variadic parameter is not the last.
+/// exists, if the operator or a parameter has no name, if an attribute or a constraint is listed
+/// twice, or if a variadic parameter is not the last.
 const Signature& register_signature(Signature signature);
 
 /// Removes exactly that version. Throws SchemaError if there is none.

@@ -1,0 +1,6 @@
+"""Operator signatures, from the C++ registry that the checker reads too."""
+
+from zonnx._signatures.registry import deregister, everything, find, history, latest_opset, register
+from zonnx._signatures.schema import OpSchema
+
+__all__ = ["OpSchema", "deregister", "everything", "find", "history", "latest_opset", "register"]

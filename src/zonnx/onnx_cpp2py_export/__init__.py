@@ -1,0 +1,1 @@
+"""The names under which onnx exposes its extension, for packages that reach in there."""
