@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from skl2onnx import to_onnx
+from sklearn import ensemble, linear_model, svm
+
+import zonnx
+from tests.support.operators import family_tests
+from tests.support.runtime import run_ort
+from zonnx._workbench import gate
+from zonnx._workbench.cases import Case
+from zonnx._workbench.comparison import difference
+
+
+def ml(names):
+    return [f"ai.onnx.ml.{name}" for name in names.split()]
+
+
+TestModels = family_tests(
+    *ml("LinearClassifier LinearRegressor SVMClassifier SVMRegressor"),
+    *ml("TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor"),
+    onnxruntime_is_wrong={
+        "LinearClassifier_one_score": "it gives 1 - score, though the score is no probability"
+    },
+)
+TestPreprocessing = family_tests(
+    *ml("ArrayFeatureExtractor Binarizer FeatureVectorizer Imputer Normalizer Scaler"),
+    *ml("CastMap CategoryMapper DictVectorizer LabelEncoder OneHotEncoder ZipMap"),
+    onnxruntime_is_wrong={
+        "DictVectorizer_integers": "its Python binding passes every dict as a map to floats",
+        "LabelEncoder_nan at opset 2": "the standard says that a NaN key is found in version 2 too",
+    },
+)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        ensemble.RandomForestClassifier(5, random_state=0),
+        ensemble.GradientBoostingClassifier(n_estimators=5, random_state=0),
+        ensemble.ExtraTreesRegressor(5, random_state=0),
+        linear_model.LogisticRegression(),
+        svm.SVC(),
+        svm.SVR(),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_exported_estimators_agree_with_onnxruntime(estimator, classes):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(90, 3)).astype(np.float32)
+    y = np.digitize(x[:, 0] * x[:, 1] + x[:, 2], [0, 0.7][: classes - 1])
+    exported = to_onnx(estimator.fit(x[:60], y[:60]), x[:1], target_opset=18)
+    case = Case("estimator", zonnx.load_from_string(exported.SerializeToString()), {"X": x[60:]})
+    wanted = run_ort(case.model, case.feeds)
+    assert difference(case.run(), wanted) is None
+    for converted in gate.converted(case):
+        assert difference(run_ort(converted.model, case.feeds), wanted) is None, converted.name
