@@ -1,0 +1,175 @@
+"""Shape rules for the onnxruntime operators that published language models use.
+
+They have no signatures here, so the rules give element types and defaults themselves. The facts are
+from onnxruntime's docs/ContribOperators.md.
+"""
+
+from collections.abc import Sequence
+
+from zonnx import _dims
+from zonnx._dims import Dim
+from zonnx._graph.types import UNKNOWN, TensorType
+from zonnx._storage.element_types import BY_TYPE_STRING
+from zonnx.ops._registry import shape_rule
+from zonnx.ops._shapes import dims_of_rank, normalize_axis, require
+
+Types = tuple[TensorType, ...]
+
+_FLOAT, _INT32 = BY_TYPE_STRING["float"], BY_TYPE_STRING["int32"]
+
+
+def _named(*op_types: str) -> list[str]:
+    return [f"com.microsoft.{op_type}" for op_type in op_types]
+
+
+@shape_rule(*_named("Gelu", "BiasGelu", "FastGelu", "QuickGelu", "RotaryEmbedding"))
+def same_type(x: TensorType, *_: TensorType) -> TensorType:
+    return x.with_shape(x.shape)
+
+
+def _statistics(x: TensorType, axis: int) -> TensorType:
+    if x.shape is None:
+        return TensorType(_FLOAT, None)
+    kept = x.shape[: normalize_axis(axis, len(x.shape))]
+    return TensorType(_FLOAT, kept + (1,) * (len(x.shape) - len(kept)))
+
+
+# onnxruntime puts this one in the default domain.
+@shape_rule("SimplifiedLayerNormalization")
+def simplified_layer_norm(x: TensorType, scale: TensorType, *, axis: int = -1) -> Types:
+    return x.with_element(scale.element), _statistics(x, axis)
+
+
+@shape_rule(*_named("SkipLayerNormalization", "SkipSimplifiedLayerNormalization"))
+def skip_layer_norm(x: TensorType, *_: TensorType) -> Types:
+    return same_type(x), _statistics(x, -1), _statistics(x, -1), same_type(x)
+
+
+@shape_rule(*_named("EmbedLayerNormalization"))
+def embed_layer_norm(
+    ids: TensorType, _segments: TensorType, words: TensorType, *_: TensorType
+) -> Types:
+    batch, length = dims_of_rank(ids, 2, "input_ids")
+    embedded = words.with_shape([batch, length, dims_of_rank(words, 2, "word_embedding")[1]])
+    return embedded, TensorType(_INT32, (batch,)), embedded
+
+
+@shape_rule(*_named("MatMulNBits", "MatMulBnb4"))
+def quantized_matmul(a: TensorType, *_: TensorType, N: int) -> TensorType:
+    require(N is not None, "it lacks the attribute N")
+    return a.with_shape(a.shape and (*a.shape[:-1], N))
+
+
+@shape_rule(*_named("DynamicQuantizeMatMul", "MatMulIntegerToFloat"))
+def matmul_to_float(a: TensorType, b: TensorType, scale: TensorType, *_: TensorType) -> TensorType:
+    known = a.shape and b.shape and b.rank == 2
+    return scale.with_shape((*a.dims[:-1], b.dims[1]) if known else None)
+
+
+@shape_rule(*_named("GatherBlockQuantized"))
+def gather_block_quantized(
+    data: TensorType,
+    indices: TensorType,
+    scales: TensorType,
+    *_: TensorType,
+    gather_axis: int = 0,
+    bits: int = 4,
+) -> TensorType:
+    if data.shape is None or indices.shape is None or data.element is None:
+        return scales.with_shape(None)
+    require(bits in (2, 4, 8), f"bits cannot be {bits}")
+    axis = normalize_axis(gather_axis, len(data.shape))
+    per_byte = 8 // bits if data.element.name == "UINT8" else 1
+    unpacked = (*data.shape[:-1], data.shape[-1] * per_byte)
+    return scales.with_shape([*unpacked[:axis], *indices.shape, *unpacked[axis + 1 :]])
+
+
+def _head_size(hidden: Dim, heads: int | None) -> Dim:
+    require(heads and heads > 0, "it needs a positive number of heads")
+    return hidden // (heads or 1)
+
+
+def _only_value(x: TensorType | None) -> Dim:
+    return x.values[0] if x and x.values else _dims.unknown()
+
+
+@shape_rule(*_named("GroupQueryAttention"))
+def group_query_attention(
+    query: TensorType,
+    key: TensorType | None,
+    _value: TensorType | None,
+    past_key: TensorType | None,
+    _past_value: TensorType | None,
+    _lengths: TensorType,
+    total_length: TensorType,
+    *_: TensorType,
+    num_heads: int = 0,
+    kv_num_heads: int = 0,
+) -> Types:
+    batch, length, hidden = dims_of_rank(query, 3, "the query")
+    head = _head_size(hidden, num_heads if key else num_heads + 2 * kv_num_heads)
+    past = dims_of_rank(past_key, 4, "past_key")[2] if past_key else 0
+    # A cache that is allocated at its full length keeps that length.
+    cached = _dims.maximum(past, _only_value(total_length))
+    present = (past_key or query).with_shape([batch, kv_num_heads, cached, head])
+    return query.with_shape([batch, length, num_heads * head]), present, present
+
+
+@shape_rule(*_named("MultiHeadAttention"))
+def multi_head_attention(
+    query: TensorType,
+    key: TensorType | None,
+    value: TensorType | None,
+    _bias: TensorType | None,
+    _padding: TensorType | None,
+    _attention_bias: TensorType | None,
+    past_key: TensorType | None,
+    _past_value: TensorType | None,
+    past_length: TensorType | None,
+    *_: TensorType,
+    num_heads: int = 0,
+) -> Types:
+    if query.rank == 5:
+        batch, length, heads, _three, head = query.dims
+        return (query.with_shape([batch, length, heads * head]),)
+    if query.rank is None or key is None or value is None or None in (key.rank, value.rank):
+        packed_keys = query.rank == 3 and key is not None and key.rank == 5
+        return (query.with_shape(query.shape if packed_keys else None),)
+    batch, length, hidden = dims_of_rank(query, 3, "the query")
+    if value.rank == 4:
+        keys, value_head = value.dims[2:]
+    else:
+        _batch, keys, value_hidden = dims_of_rank(value, 3, "the value")
+        value_head = _head_size(value_hidden, num_heads)
+    if past_key:
+        past = dims_of_rank(past_key, 4, "past_key")[2]
+        keys = past if past_length else past + keys
+    return (
+        query.with_shape([batch, length, num_heads * value_head]),
+        query.with_shape([batch, num_heads, keys, _head_size(hidden, num_heads)]),
+        query.with_shape([batch, num_heads, keys, value_head]),
+    )
+
+
+@shape_rule(*_named("Attention"))
+def attention(
+    x: TensorType,
+    weights: TensorType,
+    _bias: TensorType | None,
+    _mask: TensorType | None,
+    past: TensorType | None,
+    *_: TensorType,
+    qkv_hidden_sizes: Sequence[int],
+    past_present_share_buffer: int,
+) -> Types:
+    batch, length, _width = dims_of_rank(x, 3, "the input")
+    projected = dims_of_rank(weights, 2, "the weights")[1]
+    output = x.with_shape(
+        [batch, length, qkv_hidden_sizes[-1] if qkv_hidden_sizes else projected // 3]
+    )
+    if past is None:
+        return output, UNKNOWN
+    *leading, cached, head = dims_of_rank(past, 5, "past")
+    return output, x.with_shape(
+        [*leading, cached + (0 if past_present_share_buffer else length), head]
+    )
