@@ -1,0 +1,54 @@
+"""Computing in another element type, for bodies and for versions that lack a node's own."""
+
+from typing import Any
+
+from zonnx._graph.value import Value
+from zonnx._storage.element_types import BY_TYPE_STRING
+from zonnx.ops._registry import downgrade
+from zonnx.ops._rewrite import Rewriter
+
+SHORT_INTEGERS = dict.fromkeys(("int8", "int16", "uint8", "uint16"), "int32")
+
+
+def type_name(x: Value) -> str | None:
+    return x.element and x.element.type_string
+
+
+def has_kind(x: Value, *kinds: str) -> bool:
+    return x.element is not None and x.element.kind in kinds
+
+
+def cast_to(op: Rewriter, x: Value, name: str) -> Value:
+    return x if type_name(x) == name else op.Cast(x, to=BY_TYPE_STRING[name].code)
+
+
+def cast_back(op: Rewriter, result: Value, like: Value) -> Value:
+    name = type_name(like)
+    return cast_to(op, result, name) if name else op.CastLike(result, like)
+
+
+def as_floats(op: Rewriter, x: Value) -> Value:
+    return x if has_kind(x, "float") else cast_to(op, x, "double")
+
+
+def at_least_float32(op: Rewriter, x: Value) -> Value:
+    return x if type_name(x) == "double" else cast_to(op, x, "float" if x.element else "double")
+
+
+def gained_types(*names: str, at: int, **stand_ins: str) -> None:
+    """Records a step that only added element types. Below it, their stand-ins do the work."""
+
+    def in_stand_in(op: Rewriter, x: Value) -> Value:
+        stand_in = stand_ins.get(type_name(x) or "")
+        return cast_to(op, x, stand_in) if stand_in else x
+
+    @downgrade(*names, below=at)
+    def compute_in_stand_ins(op: Rewriter, *inputs: Value | None) -> Any:
+        wider = [x and in_stand_in(op, x) for x in inputs]
+        if wider == list(inputs):
+            return None
+        results = op.same(*wider)
+        pairs = zip(
+            [results] if isinstance(results, Value) else results, op.node.outputs, strict=True
+        )
+        return tuple(cast_back(op, new, old) if old.name else new for new, old in pairs)
