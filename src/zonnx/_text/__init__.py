@@ -1,0 +1,1 @@
+"""The three text formats: ONNX's own syntax, and protobuf's JSON and text format."""

@@ -1,0 +1,27 @@
+"""The types of attributes, by the words that the ONNX syntax has for them."""
+
+from zonnx._messages import AttributeProto
+
+_FIELDS = {
+    "float": "f",
+    "int": "i",
+    "string": "s",
+    "tensor": "t",
+    "graph": "g",
+    "sparse_tensor": "sparse_tensor",
+    "type_proto": "tp",
+}
+
+KINDS = {label.lower(): kind for label, kind in AttributeProto.AttributeType.items() if kind}
+WORD_OF = {kind: word for word, kind in KINDS.items()}
+FIELD_OF = {kind: _FIELDS.get(word, word) for word, kind in KINDS.items()}
+LIST_OF = {KINDS[word]: KINDS[f"{word}s"] for word in _FIELDS}
+SINGLE_OF = {several: single for single, several in LIST_OF.items()}
+
+
+def kind_of(attribute: AttributeProto) -> int:
+    """The attribute's type or, as the oldest models have none, that of its value; or else 0."""
+    if attribute.type:
+        return attribute.type
+    present = {field.name for field, _ in attribute.ListFields()}
+    return next((kind for kind, field in FIELD_OF.items() if field in present), 0)
