@@ -1,0 +1,258 @@
+"""MaxPool, AveragePool, LpPool, their global forms, and MaxUnpool."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from zonnx import _dims
+from zonnx._graph.types import Shape, TensorType
+from zonnx._graph.value import Value
+from zonnx._messages import TensorProto
+from zonnx.ops._arrays import Array, cast_like, is_float, widened
+from zonnx.ops._families.windows import (
+    Slide,
+    padded,
+    slides,
+    split_image,
+    transposed_slides,
+    windows,
+)
+from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upgrade
+from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
+from zonnx.ops._shapes import dims_of_rank, require, shaped, unify, unknown_dims
+
+same_meaning("MaxPool", at=[8, 11, 22])
+same_meaning("AveragePool", at=[11, 22])
+same_meaning("LpPool", "MaxUnpool", at=[11, 22])
+same_meaning("GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool", at=[22])
+
+
+def _image(x: TensorType, kernel_shape: Shape | None) -> Shape:
+    return unknown_dims(len(kernel_shape) + 2) if x.shape is None and kernel_shape else x.dims
+
+
+@shape_rule("MaxPool", "AveragePool", "LpPool")
+def pool_shape(
+    x: TensorType,
+    *,
+    kernel_shape: Shape | None,
+    storage_order: int | None,
+    count_include_pad: int | None,
+    p: float | None,
+    **window: Any,
+) -> tuple[TensorType, TensorType]:
+    batch, channels, sizes = split_image(_image(x, kernel_shape))
+    result = shaped(batch, channels, *(a.stops for a in slides(sizes, kernel_shape, **window)))
+    return result, result
+
+
+def _pooled(image: Array, axes: Sequence[Slide], combine: np.ufunc) -> Array:
+    """Pools a padded image one axis at a time, so the cost is the sum of the window's sides."""
+    for index, axis in enumerate(axes, -len(axes)):
+        view = windows(image.swapaxes(index, -1), [axis])
+        if 1 < axis.taps <= max(axis.stops, 4):
+            # A reduction over a short axis is much slower in NumPy than this.
+            pooled = combine(view[..., 0, :], view[..., 1, :])
+            for tap in range(2, axis.taps):
+                combine(pooled, view[..., tap, :], out=pooled)
+        else:
+            pooled = combine.reduce(view, -2)
+        image = pooled.swapaxes(index, -1)
+    return image
+
+
+@kernel("MaxPool")
+def max_pool(
+    x: Array, *, outputs: tuple[bool, ...], storage_order: int = 0, **window: Any
+) -> Array | tuple[Array, Array]:
+    axes = slides(x.shape[2:], **window)
+    image = padded(widened(x), axes, -np.inf if is_float(x) else np.iinfo(x.dtype).min)
+    maxima = _pooled(image, axes, np.maximum)
+    if len(outputs) == 1:
+        return cast_like(maxima, x)
+    return cast_like(maxima, x), _places_of(maxima, image, axes, "F" if storage_order else "C")
+
+
+def _places_of(maxima: Array, image: Array, axes: Sequence[Slide], order: Any) -> Array:
+    """The flat index of the first maximum in each window. Padding is never chosen."""
+    sizes = [a.size for a in axes]
+    plane = math.prod(sizes)
+    places = windows(padded(np.arange(plane).reshape(sizes, order=order), axes, -1), axes)
+    patches = windows(image, axes)
+    result = np.zeros(maxima.shape, np.int64)
+    for tap in reversed(list(np.ndindex(*(a.taps for a in axes)))):
+        values = patches[:, :, *tap]
+        is_maximum = (values == maxima) | (values != values)
+        np.copyto(result, places[tap], where=is_maximum & (places[tap] >= 0))
+    batch, channels = maxima.shape[:2]
+    result += plane * np.arange(batch * channels).reshape(batch, channels, *[1] * len(axes))
+    return result
+
+
+@kernel("AveragePool")
+def average_pool(x: Array, *, count_include_pad: int = 0, **window: Any) -> Array:
+    axes = slides(x.shape[2:], **window)
+    totals = _pooled(padded(widened(x), axes), axes, np.add)
+    counts = (_counted_taps(a, count_include_pad).astype(totals.dtype) for a in axes)
+    totals /= np.maximum(reduce(np.multiply.outer, counts), 1)
+    return cast_like(totals, x)
+
+
+def _counted_taps(axis: Slide, with_padding: int) -> Array:
+    """How many taps count at each stop. Those that `ceil_mode` pushes past the pads never do."""
+    if with_padding:
+        axis = axis._replace(size=axis.before + axis.size + axis.after, before=0)
+    return windows(padded(np.ones(axis.size, np.int64), [axis]), [axis]).sum(0)
+
+
+@kernel("LpPool")
+def lp_pool(x: Array, *, p: float, **window: Any) -> Array:
+    require(p > 0, f"p must be positive, not {p}")
+    axes = slides(x.shape[2:], **window)
+    return cast_like(_pooled(padded(np.abs(widened(x)) ** p, axes), axes, np.add) ** (1 / p), x)
+
+
+def _without_ceil_mode(x: Value, window: dict[str, Any]) -> dict[str, Any]:
+    """Changes to the attributes that put padding in the place of the last window's overhang."""
+    rank = len(window["kernel_shape"])
+    if not window["ceil_mode"] or window["auto_pad"].startswith("SAME"):
+        return {"ceil_mode": None}
+    axes = slides(unknown_dims(rank) if x.shape is None else x.shape[2:], **window)
+    # This much more padding turns rounding down into rounding up, whatever the size.
+    ends = [min(a.after + a.stride - 1, (a.taps - 1) * a.dilation) for a in axes]
+    for index, axis in enumerate(axes):
+        if isinstance(axis.size, int):
+            ends[index] = max(axis.span - axis.before - axis.size, 0)
+    return {"ceil_mode": None, "auto_pad": None, "pads": [*(a.before for a in axes), *ends]}
+
+
+def _without_dilations(dilations: Sequence[int] | None) -> dict[str, Any]:
+    if any(dilation != 1 for dilation in dilations or ()):
+        raise NotExpressible(f"its dilations are {list(dilations or ())}")
+    return {"dilations": None}
+
+
+@downgrade("MaxPool", below=10)
+@downgrade("LpPool", below=18)
+def pad_for_ceil_mode(
+    op: Rewriter, x: Value, *, storage_order: int | None, p: int | None, **window: Any
+) -> Any:
+    changes = _without_dilations(window.get("dilations")) | _without_ceil_mode(x, window)
+    return op.same(x, **changes)
+
+
+@downgrade("MaxPool", below=12)
+def pool_integers_as_floats(op: Rewriter, x: Value) -> Any:
+    if x.element is None or x.element.kind == "float":
+        return None
+    pooled = op.same(op.Cast(x, to=TensorProto.FLOAT), outputs=len(op.node.outputs))
+    maxima, *indices = pooled if isinstance(pooled, tuple) else (pooled,)
+    return op.Cast(maxima, to=x.element.code), *indices
+
+
+@downgrade("AveragePool", below=19)
+def drop_unit_dilations(op: Rewriter, x: Value, *, dilations: Sequence[int] | None) -> Value:
+    return op.same(x, **_without_dilations(dilations))
+
+
+@downgrade("AveragePool", below=10)
+def average_without_ceil_mode(
+    op: Rewriter, x: Value, *, count_include_pad: int, **window: Any
+) -> Value:
+    changes = _without_ceil_mode(x, window)
+    if count_include_pad and "pads" in changes:
+        x, stated = _padded_with_zeros(op, x, window)
+        changes["pads"] = [
+            max(new - old, 0) for new, old in zip(changes["pads"], stated, strict=True)
+        ]
+        changes["count_include_pad"] = None
+    return op.same(x, **changes)
+
+
+@downgrade("AveragePool", below=7)
+def pad_explicitly(
+    op: Rewriter, x: Value, *, count_include_pad: int, **window: Any
+) -> Value | None:
+    if not count_include_pad:
+        return None
+    x, _ = _padded_with_zeros(op, x, window)
+    return op.same(x, count_include_pad=None, auto_pad=None, pads=None)
+
+
+def _padded_with_zeros(op: Rewriter, x: Value, window: dict[str, Any]) -> tuple[Value, list[int]]:
+    axes = slides(known_shape(x)[2:], **window)
+    before, after = [a.before for a in axes], [a.after for a in axes]
+    if not all(isinstance(pad, int) for pad in before + after):
+        raise NotExpressible(f"its padding depends on the sizes of {x.name!r}")
+    return op.Pad(x, [0, 0, *before, 0, 0, *after]) if any(before + after) else x, before + after
+
+
+@upgrade("LpPool", "GlobalLpPool", to=2)
+def make_exponent_whole(op: Rewriter, x: Value, *, p: float) -> Value:
+    if not float(p).is_integer():
+        raise NotExpressible(f"its p is {p}, which is not whole")
+    return op.same(x, p=int(p))
+
+
+@downgrade("LpPool", "GlobalLpPool", below=2)
+def make_exponent_float(op: Rewriter, x: Value, *, p: int) -> Value:
+    return op.same(x, p=float(p))
+
+
+@shape_rule("GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool")
+def global_pool_shape(x: TensorType) -> TensorType:
+    require(len(x.dims) >= 2, "X must have rank 2 or more")
+    return shaped(*x.dims[:2], *[1] * len(x.dims[2:]))
+
+
+def _over_space(x: Array) -> dict[str, Any]:
+    return {"axis": tuple(range(2, x.ndim)), "keepdims": True}
+
+
+@kernel("GlobalMaxPool")
+def global_max_pool(x: Array) -> Array:
+    return cast_like(widened(x).max(**_over_space(x), initial=-np.inf), x)
+
+
+@kernel("GlobalAveragePool")
+def global_average_pool(x: Array) -> Array:
+    return cast_like(widened(x).sum(**_over_space(x)) / math.prod(x.shape[2:]), x)
+
+
+@kernel("GlobalLpPool")
+def global_lp_pool(x: Array, *, p: float) -> Array:
+    require(p > 0, f"p must be positive, not {p}")
+    return cast_like((np.abs(widened(x)) ** p).sum(**_over_space(x)) ** (1 / p), x)
+
+
+@shape_rule("MaxUnpool")
+def max_unpool_shape(
+    x: TensorType, indices: TensorType, output_shape: TensorType | None, **window: Any
+) -> TensorType:
+    shape = _image(x, window.get("kernel_shape"))
+    pairs = zip(shape, dims_of_rank(indices, len(shape), "I"), strict=True)
+    batch, channels, stops = split_image(tuple(unify(*p, "the sizes of X and I") for p in pairs))
+    axes = transposed_slides(stops, window.pop("kernel_shape", None), **window)
+    if output_shape is None:
+        return shaped(batch, channels, *(a.size for a in axes))
+    (length,) = dims_of_rank(output_shape, 1, "output_shape")
+    unify(length, len(shape), "the length of output_shape and the rank of X")
+    sizes = output_shape.values or unknown_dims(len(shape))
+    require(all(_dims.bounds(size)[1] >= 0 for size in sizes), "output_shape has a negative size")
+    return shaped(*sizes)
+
+
+@kernel("MaxUnpool")
+def max_unpool(x: Array, indices: Array, output_shape: Array | None, **window: Any) -> Array:
+    if output_shape is None:
+        shape = [*x.shape[:2], *(a.size for a in transposed_slides(x.shape[2:], **window))]
+    else:
+        shape = output_shape.tolist()
+    result = np.zeros(math.prod(shape), x.dtype)
+    valid = (indices >= 0) & (indices < result.size)
+    require(valid.all(), f"I has a value outside [0, {result.size})")
+    result[indices] = x
+    return result.reshape(shape)
