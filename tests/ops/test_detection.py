@@ -1,0 +1,3 @@
+from tests.support.operators import family_tests
+
+TestDetection = family_tests("RoiAlign", "MaxRoiPool", "NonMaxSuppression", "ImageDecoder")

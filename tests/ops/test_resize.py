@@ -1,0 +1,3 @@
+from tests.support.operators import family_tests
+
+TestResize = family_tests("Resize", "Upsample")
