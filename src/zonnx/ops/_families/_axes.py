@@ -8,10 +8,14 @@ from zonnx import _dims
 from zonnx._dims import Dim
 from zonnx._graph.types import NotKnown, TensorType
 from zonnx._graph.value import Value
-from zonnx.ops._rewrite import Rewriter, known_shape
+from zonnx._messages import TensorProto
+from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
 from zonnx.ops._shapes import MAX_RANK, require
 
 INT64_MAX = 2**63 - 1
+
+# Longer runs of positions are computed rather than stored in the model.
+_LONGEST_LISTED = 1 << 16
 
 
 def length_of(vector: TensorType, name: str) -> int:
@@ -89,3 +93,23 @@ def indices_from_front(op: Rewriter, indices: Value, x: Value, axis: int) -> Val
         size = op.CastLike(size, indices)
     shifted = op.Add(indices, size)
     return op.Sub(shifted, op.Mul(op.Div(shifted, size), size))
+
+
+def positions_along(op: Rewriter, x: Value, axis: int) -> Value:
+    """The int64 vector 0, 1, ... that is as long as this axis."""
+    if x.shape is not None and isinstance(size := x.shape[axis], int) and size <= _LONGEST_LISTED:
+        return op.constant(np.arange(size, dtype=np.int64))
+    return op.Range(0, size_along(op, x, axis), 1)
+
+
+def as_int64(op: Rewriter, x: Value) -> Value:
+    is_already = x.element is not None and x.element.code == TensorProto.INT64
+    return x if is_already else op.Cast(x, to=TensorProto.INT64)
+
+
+def fixed_sizes(x: Value, axes: slice) -> tuple[int, ...]:
+    dims = known_shape(x)[axes]
+    sizes = tuple(size for size in dims if isinstance(size, int))
+    if len(sizes) < len(dims):
+        raise NotExpressible(f"the sizes of {x.name!r} are not fixed")
+    return sizes

@@ -1,4 +1,7 @@
-"""Pad. A negative amount crops, and what is left is what gets mirrored, repeated or wrapped."""
+"""Pad and CenterCropPad.
+
+A negative amount crops, and what is left is what gets mirrored, repeated or wrapped.
+"""
 
 from typing import Any
 
@@ -7,12 +10,12 @@ import numpy as np
 from zonnx import _dims
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
-from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array
-from zonnx.ops._families._axes import entries_of, integers_of, or_fresh, size_along
+from zonnx.ops._families._axes import as_int64, entries_of, integers_of, or_fresh, size_along
 from zonnx.ops._registry import (
     became_input,
     downgrade,
+    function_body,
     kernel,
     same_meaning,
     shape_rule,
@@ -126,7 +129,7 @@ def pad_every_axis(
         widths = _widths(x.rank, pads.array, axes.array)
         return op.same(x, np.array(widths, np.int64).T.ravel(), value)
     zeros = op.Mul(op.Shape(x), [0]) if x.rank is None else op.constant([0] * x.rank)
-    indices = op.Cast(axes, to=TensorProto.INT64)
+    indices = as_int64(op, axes)
     sides = op.Split(pads, num_outputs=2, outputs=2)
     spread = [op.ScatterElements(zeros, indices, side) for side in sides]
     return op.same(x, op.Concat(*spread, axis=0), value)
@@ -152,6 +155,41 @@ def wrap_by_gathering(
             indices = op.Mod(op.Range(-before, op.Add(length, after), 1), length)
         result = op.Gather(result, indices, axis=axis)
     return result
+
+
+@shape_rule("CenterCropPad")
+def center_crop_pad_shape(
+    x: TensorType, shape: TensorType, *, axes: tuple[int, ...] | None
+) -> TensorType:
+    is_listed = shape.shape is not None and isinstance(shape.size, int)
+    sizes = entries_of(shape, "shape") if is_listed else unknown_dims(len(axes or x.dims))
+    dims = list(unknown_dims(len(sizes)) if x.shape is None and axes is None else x.dims)
+    listed = range(len(dims)) if axes is None else normalize_axes(axes, len(dims))
+    require(len(sizes) == len(listed), f"shape has {len(sizes)} entries for {len(listed)} axes")
+    for axis, size in zip(listed, sizes, strict=True):
+        require(not isinstance(size, int) or size >= 0, "shape has a negative size")
+        dims[axis] = or_fresh(size)
+    return x.with_shape(dims)
+
+
+@kernel("CenterCropPad")
+def center_crop_pad(x: Array, shape: Array, *, axes: tuple[int, ...] | None) -> Array:
+    listed = np.arange(x.ndim) if axes is None else np.array(axes, np.int64)
+    growth = shape - np.array(x.shape, np.int64)[listed]
+    before = np.sign(growth) * (abs(growth) // 2)
+    return pad(x, np.concatenate([before, growth - before]), None, listed, mode="constant")
+
+
+@function_body("CenterCropPad")
+def center_crop_pad_body(
+    op: Rewriter, x: Value, shape: Value, *, axes: tuple[int, ...] | None
+) -> Value:
+    sizes = op.Shape(x) if axes is None else op.Gather(op.Shape(x), list(axes))
+    growth = op.Sub(as_int64(op, shape), sizes)
+    # Div rounds towards zero, which leaves the odd element at the end both ways.
+    before = op.Div(growth, 2)
+    pads = op.Concat(before, op.Sub(growth, before), axis=0)
+    return op.Pad(x, pads, None, None if axes is None else list(axes))
 
 
 became_input("Pad", at=11, pads=1, value=2)

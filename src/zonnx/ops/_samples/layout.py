@@ -127,3 +127,22 @@ def pad_samples(rng: np.random.Generator) -> Iterator[Sample]:
     yield Sample("axes", [x, ints(1, 2), np.float32(1.5), ints(-1)], constants=[1, 2, 3])
     yield Sample("computed", [x, ints(1, 0, 2, 3), None, ints(-1, 0)])
     yield Sample("attributes", [x], {"pads": [0, 1, 2, 0], "value": 2.0}, opset=2)
+
+
+@samples("CenterCropPad")
+def center_crop_pad_samples(rng: np.random.Generator) -> Iterator[Sample]:
+    x = floats(rng, 4, 5, 2)
+    yield Sample("every_axis", [x, rng.integers(1, 8, 3)], constants=[1])
+    yield Sample("some_axes", [x, rng.integers(1, 8, 2, np.int32)], {"axes": [-2, 0]})
+
+
+@samples("DepthToSpace")
+def depth_to_space_samples(rng: np.random.Generator) -> Iterator[Sample]:
+    for mode in "DCR", "CRD":
+        yield Sample(mode, [floats(rng, 2, 12, 2, 3)], {"blocksize": 2, "mode": mode})
+
+
+@samples("SpaceToDepth")
+def space_to_depth_samples(rng: np.random.Generator) -> Iterator[Sample]:
+    for mode in "DCR", "CRD":
+        yield Sample(mode, [floats(rng, 2, 3, 4, 6)], {"blocksize": 2, "mode": mode})

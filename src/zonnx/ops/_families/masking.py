@@ -1,0 +1,148 @@
+"""OneHot, Trilu and ReverseSequence, whose results follow from comparing positions."""
+
+import numpy as np
+
+from zonnx import _dims
+from zonnx._dims import Expr
+from zonnx._graph.types import TensorType
+from zonnx._graph.value import Value
+from zonnx._messages import TensorProto
+from zonnx.ops._arrays import Array
+from zonnx.ops._families._axes import (
+    as_int64,
+    from_front,
+    integers_of,
+    known_values,
+    or_fresh,
+    positions_along,
+)
+from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upgrade
+from zonnx.ops._rewrite import Rewriter, known_array
+from zonnx.ops._shapes import dims_of_rank, normalize_axis, require, unify
+
+
+def _require_count(tensor: TensorType, count: int, name: str) -> None:
+    size = count if tensor.shape is None else tensor.size
+    fits = tensor.rank in (None, 0, 1) and (isinstance(size, Expr) or size == count)
+    require(fits, f"{name} must be a list of {count}")
+
+
+@shape_rule("OneHot")
+def one_hot_shape(
+    indices: TensorType, depth: TensorType, values: TensorType, *, axis: int
+) -> TensorType:
+    _require_count(depth, 1, "depth")
+    _require_count(values, 2, "values")
+    axis = normalize_axis(axis, len(indices.dims) + 1)
+    (stated,) = integers_of(depth) or depth.values or (None,)
+    size = or_fresh(stated) if isinstance(stated, int | Expr) else _dims.unknown()
+    require(isinstance(size, Expr) or size >= 0, f"depth is {size}")
+    return values.with_shape([*indices.dims[:axis], size, *indices.dims[axis:]])
+
+
+@kernel("OneHot")
+def one_hot(indices: Array, depth: Array, values: Array, *, axis: int, version: int) -> Array:
+    size, axis = int(depth.item()), normalize_axis(axis, indices.ndim + 1)
+    hot = indices.astype(np.int64).ravel()
+    (valid,) = np.nonzero((hot >= (-size if version >= 11 else 0)) & (hot < size))
+    rows = np.full((hot.size, size), values[:1], values.dtype)
+    rows[valid, hot[valid]] = values[1]
+    return np.moveaxis(rows.reshape(*indices.shape, size), -1, axis)
+
+
+def _is_never_negative(indices: Value) -> bool:
+    if (array := indices.array) is not None:
+        return not (array < 0).any()
+    if indices.element is not None and indices.element.kind == "uint":
+        return True
+    values = known_values(indices)
+    return values is not None and all(_dims.bounds(value)[0] >= 0 for value in values)
+
+
+def _as_scalar(op: Rewriter, depth: Value) -> Value:
+    size = as_int64(op, depth)
+    return size if depth.rank == 0 else op.Reshape(size, [])
+
+
+@upgrade("OneHot", to=11)
+def keep_negative_indices_off(op: Rewriter, indices: Value, depth: Value, values: Value) -> Value:
+    if not _is_never_negative(indices):
+        indices = as_int64(op, indices)
+        indices = op.Where(op.Less(indices, 0), _as_scalar(op, depth), indices)
+    return op.same(indices, depth, values)
+
+
+@downgrade("OneHot", below=11)
+def wrap_negative_indices(
+    op: Rewriter, indices: Value, depth: Value, values: Value, *, axis: int
+) -> Value:
+    axis = axis if axis == -1 else from_front(axis, indices, 1)
+    if not _is_never_negative(indices):
+        indices, size = as_int64(op, indices), _as_scalar(op, depth)
+        indices = op.Where(op.Less(indices, 0), op.Add(indices, size), indices)
+        # Runtimes wrap at this version too, so what is still negative goes past the other end.
+        indices = op.Where(op.Less(indices, 0), size, indices)
+    return op.same(indices, depth, values, axis=axis)
+
+
+@downgrade("OneHot", below=9)
+def compare_with_classes(
+    op: Rewriter, indices: Value, depth: Value, values: Value, *, axis: int
+) -> Value:
+    later = -1 - axis if axis < 0 else from_front(-1, indices, 1) - axis
+    classes = np.arange(int(known_array(depth).item()), dtype=np.int64).reshape(-1, *[1] * later)
+    is_hot = op.Equal(op.Unsqueeze(as_int64(op, indices), [axis]), classes)
+    return op.Gather(values, op.Cast(is_hot, to=TensorProto.INT64))
+
+
+@shape_rule("Trilu")
+def trilu_shape(x: TensorType, k: TensorType | None) -> TensorType:
+    require(len(x.dims) >= 2, f"the input must have at least rank 2, not {x.rank}")
+    if k is not None:
+        _require_count(k, 1, "k")
+    return x.with_shape(x.shape)
+
+
+@kernel("Trilu")
+def trilu(x: Array, k: Array | None, *, upper: int) -> Array:
+    rows, columns = x.shape[-2:]
+    diagonal = 0 if k is None else min(max(k.item(), -rows - 1), columns + 1)
+    zero = np.array("", object) if x.dtype == object else np.zeros((), x.dtype)
+    if upper:
+        return np.where(np.tri(rows, columns, diagonal - 1, bool), zero, x)
+    return np.where(np.tri(rows, columns, diagonal, bool), x, zero)
+
+
+@downgrade("Trilu", below=14)
+def mask_by_diagonal(op: Rewriter, x: Value, k: Value | None, *, upper: int) -> Value:
+    diagonals = op.Sub(positions_along(op, x, -1), op.Unsqueeze(positions_along(op, x, -2), [1]))
+    cleared = op.call("Less" if upper else "Greater", diagonals, 0 if k is None else k)
+    kind = x.element and x.element.code
+    if kind == TensorProto.BOOL:
+        return op.And(x, op.Not(cleared))
+    zero = np.array("", object) if kind == TensorProto.STRING else 0
+    return op.Where(cleared, op.constant(zero, like=x), x)
+
+
+@shape_rule("ReverseSequence")
+def reverse_sequence_shape(
+    x: TensorType, lengths: TensorType, *, batch_axis: int, time_axis: int
+) -> TensorType:
+    require({batch_axis, time_axis} == {0, 1}, "batch_axis and time_axis must be 0 and 1")
+    (batch,) = dims_of_rank(lengths, 1, "sequence_lens")
+    require(len(x.dims) >= 2, f"the input must have at least rank 2, not {x.rank}")
+    unify(x.dims[batch_axis], batch, "batch sizes")
+    return x.with_shape(x.shape)
+
+
+@kernel("ReverseSequence")
+def reverse_sequence(x: Array, lengths: Array, *, batch_axis: int, time_axis: int) -> Array:
+    steps = x.shape[time_axis]
+    in_range = ((lengths >= 0) & (lengths <= steps)).all()
+    require(in_range, f"sequence_lens must lie between 0 and {steps}")
+    times, batches = np.arange(steps)[:, None], np.arange(x.shape[batch_axis])
+    sources = np.where(times < lengths, lengths - 1 - times, times)
+    return x[sources, batches] if time_axis == 0 else x[batches[:, None], sources.T]
+
+
+same_meaning("OneHot", "ReverseSequence", at=[28])
