@@ -31,7 +31,7 @@ struct Problem {
   std::string node_name;
   std::optional<size_t> node_index;
   std::string cause;
-  /// For a misspelt name, the nearest valid one. Only the first hundred or so get one.
+  /// For a misspelt name, the nearest valid one. Only the first hundred can get one.
   std::string suggestion;
 
   /// The place, the cause and the suggestion, on one line.
@@ -47,7 +47,8 @@ struct CheckOptions {
   bool custom_domains = false;
   /// Whether to look at the files of external tensors, or only at what the model says of them.
   bool data_files = true;
-  /// Where those files are. By default, beside the model's file, or else in the current folder.
+  /// Where those files are. By default, beside the model's file. For a model in memory there is
+  /// no default: its external tensors are problems, unless their location starts with '#'.
   std::optional<DataFolder> data_folder;
 };
 

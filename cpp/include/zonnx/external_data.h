@@ -55,6 +55,9 @@ struct DataReference {
   /// The number of bytes meant, in a file of this size. Throws DataRangeError.
   uint64_t length_within(uint64_t file_size) const;
 
+  /// The location, which must lie inside a folder whatever that holds. Throws ValidationError.
+  std::filesystem::path relative_path() const;
+
   std::string tensor_name;
   std::string location;
   uint64_t offset = 0;

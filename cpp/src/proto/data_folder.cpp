@@ -16,21 +16,6 @@ using detail::in_quotes;
                         in_quotes(reference.location) + " " + fault);
 }
 
-fs::path relative_path(const DataReference& reference) {
-  std::string location = reference.location;
-  if (location.empty()) refuse(reference, "has no name");
-  if (location.find('\0') != location.npos) refuse(reference, "has a NUL in its name");
-  std::ranges::replace(location, '\\', '/');  // as models saved on Windows have it
-  const fs::path path(location);
-  if (path.has_root_path() || std::string_view(location).substr(1).starts_with(":/")) {
-    refuse(reference, "is an absolute path, but must be relative to the model's folder");
-  }
-  if (std::ranges::count(path, fs::path(".."))) {
-    refuse(reference, "has '..' in its path, but must lie inside the model's folder");
-  }
-  return path.lexically_normal();
-}
-
 bool contains(const fs::path& folder, const fs::path& path) {
   return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
 }
@@ -63,6 +48,21 @@ fs::path real_folder(const fs::path& folder) {
 
 }  // namespace
 
+fs::path DataReference::relative_path() const {
+  std::string name = location;
+  if (name.empty()) refuse(*this, "has no name");
+  if (name.find('\0') != name.npos) refuse(*this, "has a NUL in its name");
+  std::ranges::replace(name, '\\', '/');  // as models saved on Windows have it
+  const fs::path path(name);
+  if (path.has_root_path() || std::string_view(name).substr(1).starts_with(":/")) {
+    refuse(*this, "is an absolute path, but must be relative to the model's folder");
+  }
+  if (std::ranges::count(path, fs::path(".."))) {
+    refuse(*this, "has '..' in its path, but must lie inside the model's folder");
+  }
+  return path.lexically_normal();
+}
+
 DataFolder::DataFolder(const fs::path& folder) : folder_(real_folder(folder)) {}
 
 DataFolder DataFolder::of_model(const fs::path& model) {
@@ -90,7 +90,7 @@ fs::path DataFolder::follow(const fs::path& file, const DataReference& reference
 }
 
 fs::path DataFolder::resolve(const DataReference& reference) const {
-  const fs::path relative = relative_path(reference);
+  const fs::path relative = reference.relative_path();
   std::error_code ignored;
   const bool beside_target = !linked_folder_.empty() && !fs::exists(folder_ / relative, ignored) &&
                              fs::exists(linked_folder_ / relative, ignored);
@@ -103,7 +103,7 @@ fs::path DataFolder::resolve(const DataReference& reference) const {
 }
 
 fs::path DataFolder::resolve_for_writing(const DataReference& reference) const {
-  const fs::path relative = relative_path(reference);
+  const fs::path relative = reference.relative_path();
   if (!relative.has_filename()) refuse(reference, "names a folder");
   const fs::path file = fs::canonical((folder_ / relative).parent_path()) / relative.filename();
   if (!contains(folder_, file)) {

@@ -10,6 +10,9 @@ import typer
 # the operators) inside its function.
 _COMMANDS = [
     "info",
+    "check",
+    "check-model",
+    "check-node",
     "convert",
 ]
 

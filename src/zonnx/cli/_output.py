@@ -38,6 +38,12 @@ def say(line: str = "", style: str = "") -> None:
     console(sys.stdout).print(Text(harmless(line), style), soft_wrap=True)
 
 
+def print_lines(lines: Iterable[str]) -> None:
+    """Like `say` for each line, at a pace that suits 100,000 of them."""
+    if text := "\n".join(map(harmless, lines)):
+        console(sys.stdout).out(text)
+
+
 def note(line: str) -> None:
     """Tell of something done, on stderr: stdout may be carrying JSON or a model."""
     console(sys.stderr).print(Text(harmless(line)), soft_wrap=True)

@@ -1,0 +1,275 @@
+"""Checks that a model, or a part of one, is well formed. It works in place, at any size."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from zonnx import _core
+from zonnx._core import ValidationError
+from zonnx._messages import (
+    IR_VERSION,
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    SparseTensorProto,
+    TensorProto,
+    ValueInfoProto,
+)
+from zonnx._signatures import latest_opset
+from zonnx._storage.external import ModelFolder
+from zonnx._storage.files import PROTOBUF_LIMIT, load_model
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import TypeAlias, TypeVar
+
+    _M = TypeVar("_M", bound=_core.Message)
+    _Path: TypeAlias = str | os.PathLike[str]
+
+__all__ = [
+    "DEFAULT_CONTEXT",
+    "LEXICAL_SCOPE_CONTEXT",
+    "MAXIMUM_PROTOBUF",
+    "C",
+    "Problem",
+    "ValidationError",
+    "check_attribute",
+    "check_function",
+    "check_graph",
+    "check_model",
+    "check_node",
+    "check_sparse_tensor",
+    "check_tensor",
+    "check_value_info",
+    "find_problems",
+]
+
+MAXIMUM_PROTOBUF = PROTOBUF_LIMIT
+"""The most bytes that protobuf can parse. It does not limit this checker."""
+
+_MOST_LISTED = 20
+_INFERENCE_FAILED = "inference-failed"
+
+
+class Problem(NamedTuple):
+    """One breach of the standard."""
+
+    code: str
+    """The rule that is broken, such as "input-not-defined". Codes are stable; wording is not."""
+    place: tuple[str, ...]
+    """The way to the fault, outermost first. Empty for the model itself and its main graph."""
+    node_name: str
+    node_index: int | None
+    """The position, in its own graph or function, of the innermost node on that way."""
+    cause: str
+    suggestion: str
+    """For a misspelt name, the nearest valid one."""
+    message: str
+    """The place, the cause and the suggestion, on one line."""
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass
+class CheckerContext:
+    """What a part of a model would otherwise learn from the model around it."""
+
+    ir_version: int = -1
+    opset_imports: dict[str, int] = field(default_factory=dict)
+
+
+class LexicalScopeContext:
+    """The values that enclosing graphs define. As in onnx, Python cannot add any."""
+
+
+DEFAULT_CONTEXT = CheckerContext(IR_VERSION, {"": latest_opset()})
+LEXICAL_SCOPE_CONTEXT = LexicalScopeContext()
+
+
+def find_problems(
+    model: ModelProto | bytes | _Path,
+    full_check: bool = False,
+    skip_opset_compatibility_check: bool = False,
+    check_custom_domain: bool = False,
+    check_external_data_files: bool = True,
+    *,
+    base_dir: _Path | None = None,
+) -> list[Problem]:
+    """Everything that is wrong with a model. The list is empty if it is valid.
+
+    Args:
+        model: A model, its bytes, or the path of its file, which is mapped.
+        full_check: If the structure is sound, also infer all types and shapes, strictly.
+        skip_opset_compatibility_check: Let functions import other operator versions than the model.
+        check_custom_domain: Demand a schema for operators outside the standard's domains too.
+        check_external_data_files: Whether to look at the data files, or only at what the model
+            says of them.
+        base_dir: The folder of the data files; by default, that of the path. Without either, an
+            external tensor is a problem.
+
+    Raises:
+        ValidationError: The file cannot be read as a model.
+        ValueError: The bytes are not a model.
+    """
+    if isinstance(model, str | os.PathLike):
+        base_dir = ModelFolder(model) if base_dir is None else base_dir
+        model = _map(model)
+    elif isinstance(model, bytes):
+        model = _parse(ModelProto, model)
+    options = skip_opset_compatibility_check, check_custom_domain, check_external_data_files
+    problems = list(map(Problem._make, _core.model_problems(model, base_dir, *options)))
+    if problems or not full_check:
+        return problems
+
+    from zonnx._inference import full_check as inference  # it loads NumPy and the operators
+
+    causes = inference.problems(model, base_dir if check_external_data_files else None)
+    return [Problem(_INFERENCE_FAILED, (), "", None, cause, "", cause) for cause in causes]
+
+
+def check_model(
+    model: ModelProto | bytes | _Path,
+    full_check: bool = False,
+    skip_opset_compatibility_check: bool = False,
+    check_custom_domain: bool = False,
+    check_external_data_files: bool = True,
+) -> None:
+    """Raises unless `find_problems`, which takes the same arguments, finds none.
+
+    Raises:
+        ValidationError: It lists the problems, and its `code` is that of the first.
+        InferenceError: The structure is sound, but `full_check` found types or shapes that are not.
+    """
+    options = skip_opset_compatibility_check, check_custom_domain, check_external_data_files
+    _raise_if_any(find_problems(model, full_check, *options))
+
+
+def check_graph(
+    graph: GraphProto,
+    ctx: CheckerContext = DEFAULT_CONTEXT,
+    lexical_scope_ctx: LexicalScopeContext = LEXICAL_SCOPE_CONTEXT,
+) -> None:
+    """Checks a graph as a model's main one."""
+    _check_part(graph, GraphProto, ctx)
+
+
+def check_function(
+    function: FunctionProto,
+    ctx: CheckerContext | None = None,
+    lexical_scope_ctx: LexicalScopeContext = LEXICAL_SCOPE_CONTEXT,
+) -> None:
+    """Checks a function; by default, in the oldest model that could import what it imports."""
+    _require(function, FunctionProto)
+    if ctx is None:
+        from zonnx.helper import find_min_ir_version_for
+
+        ctx = CheckerContext(find_min_ir_version_for(function.opset_import, ignore_unknown=True))
+    _check_part(function, FunctionProto, ctx)
+
+
+def check_node(
+    node: NodeProto,
+    ctx: CheckerContext = DEFAULT_CONTEXT,
+    lexical_scope_ctx: LexicalScopeContext = LEXICAL_SCOPE_CONTEXT,
+) -> None:
+    """Checks a node against its operator's signature."""
+    _check_part(node, NodeProto, ctx)
+
+
+def check_attribute(
+    attr: AttributeProto,
+    ctx: CheckerContext = DEFAULT_CONTEXT,
+    lexical_scope_ctx: LexicalScopeContext = LEXICAL_SCOPE_CONTEXT,
+) -> None:
+    """Checks an attribute, with any tensors and graphs in it."""
+    _check_part(attr, AttributeProto, ctx)
+
+
+def check_tensor(tensor: TensorProto, ctx: CheckerContext = DEFAULT_CONTEXT) -> None:
+    """Checks that a tensor holds the elements that its type and dims promise."""
+    _check_part(tensor, TensorProto, ctx)
+
+
+def check_sparse_tensor(sparse: SparseTensorProto, ctx: CheckerContext = DEFAULT_CONTEXT) -> None:
+    """Checks a sparse tensor's values, and that its indices are in range and in order."""
+    _check_part(sparse, SparseTensorProto, ctx)
+
+
+def check_value_info(value_info: ValueInfoProto, ctx: CheckerContext = DEFAULT_CONTEXT) -> None:
+    """Checks a value as an input or output of a main graph."""
+    _check_part(value_info, ValueInfoProto, ctx)
+
+
+def _require(part: object, kind: type[_core.Message]) -> None:
+    if not isinstance(part, kind):
+        raise TypeError(f"expected a message of type '{kind.__name__}', got {type(part).__name__}")
+
+
+def _check_part(part: _core.Message, kind: type[_core.Message], context: CheckerContext) -> None:
+    _require(part, kind)
+    found = _core.part_problems(part, context.ir_version, dict(context.opset_imports))
+    _raise_if_any(list(map(Problem._make, found)))
+
+
+def _map(path: _Path) -> ModelProto:
+    try:
+        return load_model(path, load_external_data=False, mmap=True)
+    except (OSError, _core.DecodeError) as error:
+        raise ValidationError(str(error)) from error
+
+
+def _parse(kind: type[_M], encoded: bytes) -> _M:
+    try:
+        return kind.FromString(encoded)
+    except _core.DecodeError as error:
+        raise ValueError(f"the bytes are not a {kind.__name__}: {error}") from error
+
+
+def _summary(problems: Sequence[Problem]) -> str:
+    if len(problems) == 1:
+        return problems[0].message
+    lines = [f"{len(problems)} problems:", *map(str, problems[:_MOST_LISTED])]
+    if len(problems) > _MOST_LISTED:
+        lines.append(f"and {len(problems) - _MOST_LISTED} more")
+    return "\n  ".join(lines)
+
+
+def _raise_if_any(problems: Sequence[Problem]) -> None:
+    if not problems:
+        return
+    if problems[0].code == _INFERENCE_FAILED:
+        from zonnx.ops import InferenceError
+
+        raise InferenceError(_summary(problems))
+    error = ValidationError(_summary(problems))
+    error.code = problems[0].code
+    raise error
+
+
+def _on_bytes(kind: type[_core.Message]) -> Callable[..., None]:
+    def check(encoded: bytes, context: CheckerContext, scope: object = None) -> None:
+        _check_part(_parse(kind, encoded), kind, context)
+
+    return check
+
+
+class C:
+    """Stands for onnx's extension module, whose functions take messages as bytes."""
+
+    CheckerContext = CheckerContext
+    LexicalScopeContext = LexicalScopeContext
+    ValidationError = ValidationError
+
+    check_model = check_model_path = staticmethod(check_model)
+    check_graph = staticmethod(_on_bytes(GraphProto))
+    check_function = staticmethod(_on_bytes(FunctionProto))
+    check_node = staticmethod(_on_bytes(NodeProto))
+    check_attribute = staticmethod(_on_bytes(AttributeProto))
+    check_tensor = staticmethod(_on_bytes(TensorProto))
+    check_sparse_tensor = staticmethod(_on_bytes(SparseTensorProto))
+    check_value_info = staticmethod(_on_bytes(ValueInfoProto))

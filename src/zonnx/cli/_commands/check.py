@@ -1,0 +1,38 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from zonnx._storage.external import ModelFolder
+from zonnx.cli import _options
+from zonnx.cli._errors import FINDINGS
+from zonnx.cli._files import read_model
+from zonnx.cli._output import print_json, print_lines, say
+
+if TYPE_CHECKING:
+    from zonnx.checker import Problem
+
+
+def check(
+    path: _options.Model,
+    full: Annotated[bool, typer.Option("--full", help="Also infer types and shapes.")] = False,
+    as_json: _options.Json = False,
+) -> None:
+    """List all that is wrong with a model, and exit with 1 if anything is."""
+    from zonnx.checker import find_problems
+
+    model = read_model(path, external_data=False)
+    problems = find_problems(model, full, base_dir=ModelFolder(path))
+    if as_json:
+        listed = [problem._asdict() for problem in problems]
+        print_json({"file": str(path), "valid": not problems, "problems": listed})
+    else:
+        print_problems(path, problems)
+        count = f"{len(problems):,} problem{'s' * (len(problems) != 1)}"
+        say(f"{path} has {count}" if problems else f"{path} is valid", "bold")
+    raise typer.Exit(FINDINGS if problems else 0)
+
+
+def print_problems(path: Path, problems: "Sequence[Problem]") -> None:
+    print_lines(f"{path}: {problem} [{problem.code}]" for problem in problems)
