@@ -1,6 +1,7 @@
 // zonnx._core. Its Python signatures are in src/zonnx/_core.pyi.
 #include "buffer.h"
 #include "checker.h"
+#include "erf.h"
 #include "files.h"
 #include "message.h"
 #include "python.h"
@@ -20,6 +21,7 @@ Object create_module() {
   add_message_types(module.get());
   add_repeated_types(module.get());
   add_files(module.get());
+  add_erf(module.get());
   add_checker(module.get());
   add_signatures(module.get());
   return module;

@@ -1,9 +1,10 @@
 """The extension, from cpp/python."""
 
 from collections.abc import Callable, Iterable
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from _typeshed import ReadableBuffer, StrOrBytesPath
+from numpy.typing import NDArray
 
 from zonnx._messages import ModelProto, TensorProto
 from zonnx._messages._base import Message as Message
@@ -85,6 +86,9 @@ def embed_external(
 ) -> None: ...
 def write_external(model: ModelProto, folder: StrOrBytesPath, /) -> None: ...
 def path_to_append_to(tensor: TensorProto, folder: StrOrBytesPath, /) -> str: ...
+def erf(source: NDArray[Any], target: NDArray[Any], /) -> None:
+    """Both are contiguous, and float32 or float64. They may be the same array."""
+
 def portable_name(name: bytes, /) -> str: ...
 def lend_raw_data(tensor: TensorProto, lender: ReadableBuffer, /) -> None:
     """Shares memory that must not change while the tensor, or a copy of it, holds it."""

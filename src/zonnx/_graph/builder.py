@@ -101,7 +101,8 @@ class Builder:
         else:
             array = np.asarray(value)
             if element is not None:
-                array = array.astype(element.dtype)
+                with np.errstate(over="ignore"):
+                    array = array.astype(element.dtype)
             elif like is None and not isinstance(value, np.ndarray | np.generic):
                 empty_or_float = np.float32 if array.size else np.int64
                 array = array.astype(empty_or_float) if array.dtype.kind == "f" else array

@@ -12,7 +12,7 @@ from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, is_float, widened
 from zonnx.ops._families import exact
 from zonnx.ops._families.arithmetic import divide, finite_range
-from zonnx.ops._families.wider_types import as_floats, cast_back, cast_to, gained_types
+from zonnx.ops._families.wider_types import at_least_float32, cast_back, cast_to, gained_types
 from zonnx.ops._registry import (
     became_input,
     downgrade,
@@ -148,17 +148,19 @@ def sum_square_body(op: Rewriter, x: Value, axes: Value | None, **attributes: An
 
 @function_body("ReduceL2", since=18)
 def l2_body(op: Rewriter, x: Value, axes: Value | None, **attributes: Any) -> Value:
-    return cast_back(op, op.Sqrt(sum_square_body(op, as_floats(op, x), axes, **attributes)), x)
+    return cast_back(
+        op, op.Sqrt(sum_square_body(op, at_least_float32(op, x), axes, **attributes)), x
+    )
 
 
 @function_body("ReduceLogSum", since=18)
 def log_sum_body(op: Rewriter, x: Value, axes: Value | None, **attributes: Any) -> Value:
-    return cast_back(op, op.Log(op.ReduceSum(as_floats(op, x), axes, **attributes)), x)
+    return cast_back(op, op.Log(op.ReduceSum(at_least_float32(op, x), axes, **attributes)), x)
 
 
 @function_body("ReduceLogSumExp", since=18)
 def log_sum_exp_body(op: Rewriter, x: Value, axes: Value | None, **attributes: Any) -> Value:
-    numbers = as_floats(op, x)
+    numbers = at_least_float32(op, x)
     peak = op.ReduceMax(numbers, axes, **attributes | {"keepdims": 1})
     is_finite = op.Less(op.Abs(peak), op.constant(np.inf, like=numbers))
     shift = op.Where(is_finite, peak, op.constant(0, like=numbers))

@@ -110,7 +110,7 @@ def move_axis_last(op: Rewriter, x: Value, *, axis: int) -> Value:
 
 
 def _as_matrix(op: Rewriter, x: Value, axis: int) -> Value:
-    return op.Reshape(op.same(op.Flatten(x, axis=axis), axis=1), op.Shape(x))
+    return op.Reshape(op.same(op.Flatten(x, axis=axis), axis=1), op.Shape(x), allowzero=1)
 
 
 def _is_in_effect_last(x: Value, axis: int) -> bool:

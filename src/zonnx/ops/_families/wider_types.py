@@ -27,12 +27,10 @@ def cast_back(op: Rewriter, result: Value, like: Value) -> Value:
     return cast_to(op, result, name) if name else op.CastLike(result, like)
 
 
-def as_floats(op: Rewriter, x: Value) -> Value:
-    return x if has_kind(x, "float") else cast_to(op, x, "double")
-
-
 def at_least_float32(op: Rewriter, x: Value) -> Value:
-    return x if type_name(x) == "double" else cast_to(op, x, "float" if x.element else "double")
+    """Integers, and elements of an unknown type, become doubles."""
+    fits_float32 = has_kind(x, "float") and type_name(x) != "double"
+    return cast_to(op, x, "float" if fits_float32 else "double")
 
 
 def gained_types(*names: str, at: int, **stand_ins: str) -> None:

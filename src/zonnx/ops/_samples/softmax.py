@@ -15,4 +15,5 @@ def softmax_samples(rng: np.random.Generator) -> Iterator[Sample]:
     yield Sample("large_numbers", [x + 10_000])
     yield Sample("float16", [x.astype(np.float16)])
     yield Sample("empty", [floats(rng, 0, 3)])
+    yield Sample("empty_tail", [floats(rng, 2, 3, 0)], opset=11)
     yield Sample("flattened_tail", [x], {"axis": axis}, opset=11)

@@ -1,0 +1,3 @@
+from tests.support.operators import family_tests
+
+TestCumulative = family_tests("CumSum", "CumProd", "LogCumSumExp")
