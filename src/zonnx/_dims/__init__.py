@@ -13,14 +13,16 @@ from zonnx._dims.algebra import (
     ceil_div,
     differ,
     divide_exactly,
+    is_exact,
     maximum,
     minimum,
+    next_serial,
     substitute,
     symbol,
     symbols_in,
     unknown,
 )
-from zonnx._dims.text import to_text
+from zonnx._dims.text import parse, to_text
 
 __all__ = [
     "Dim",
@@ -31,8 +33,11 @@ __all__ = [
     "ceil_div",
     "differ",
     "divide_exactly",
+    "is_exact",
     "maximum",
     "minimum",
+    "next_serial",
+    "parse",
     "substitute",
     "symbol",
     "symbols_in",

@@ -13,6 +13,8 @@ from weakref import WeakValueDictionary
 
 # An expression with more parts than this becomes a fresh symbol, so that none grows without end.
 MAX_WEIGHT = 160
+# So does one with a larger coefficient. Bounds beyond it count as infinite.
+MAX_NUMBER = 2**128
 
 Kind = Literal["symbol", "unknown", "floordiv", "mod", "min", "max", "broadcast"]
 Bounds = tuple[float, float]
@@ -21,7 +23,7 @@ Bounds = tuple[float, float]
 class Atom:
     """A factor that is not itself a polynomial."""
 
-    __slots__ = ("__weakref__", "bounds", "key", "kind", "name", "operands", "weight")
+    __slots__ = ("__weakref__", "bounds", "key", "kind", "name", "newest", "operands", "weight")
 
     def __init__(self, kind: Kind, name: str, operands: tuple[Dim, ...], bounds: Bounds) -> None:
         self.kind = kind
@@ -29,8 +31,15 @@ class Atom:
         self.operands = operands
         self.bounds = bounds
         self.weight: int = 1 + sum(map(_weight, operands))
+        self.newest: int = (
+            int(name) if kind == "unknown" else max(map(_newest, operands), default=-1)
+        )
         # Orders factors in the same way in every run.
         self.key: str = f"{len(operands)}{kind}{name!r}({','.join(map(_key, operands))})"
+
+    @property
+    def expr(self) -> Expr:
+        return _interned((((self,), 1),))
 
 
 Monomial = tuple[Atom, ...]
@@ -40,7 +49,7 @@ Terms = dict[Monomial, int]
 class Expr:
     """An integer that depends on symbols. `terms` has the highest degree first."""
 
-    __slots__ = ("__weakref__", "bounds", "terms", "weight")
+    __slots__ = ("__weakref__", "bounds", "newest", "terms", "weight")
 
     def __init__(self, terms: tuple[tuple[Monomial, int], ...]) -> None:
         self.terms = terms
@@ -50,6 +59,8 @@ class Expr:
             for monomial, coefficient in terms
         ]
         self.bounds: Bounds = sum(low for low, _ in ranges), sum(high for _, high in ranges)
+        self.newest: int = max(atom.newest for monomial, _ in terms for atom in monomial)
+        """The serial number of the latest fresh symbol in this, or -1."""
 
     @property
     def atom(self) -> Atom | None:
@@ -114,9 +125,10 @@ Operand: TypeAlias = SupportsIndex | Expr
 _EXPRESSIONS: WeakValueDictionary[object, Expr] = WeakValueDictionary()
 _ATOMS: WeakValueDictionary[object, Atom] = WeakValueDictionary()
 _SERIALS = itertools.count()
-_memoised = lru_cache(maxsize=8192)
+_memoised = lru_cache(maxsize=8192, typed=True)
 
 
+@_memoised
 def symbol(name: str) -> Dim:
     """The size with this name. It is never negative."""
     return _atom("symbol", (), (0, math.inf), name)
@@ -124,7 +136,19 @@ def symbol(name: str) -> Dim:
 
 def unknown(low: float = 0, high: float = math.inf) -> Dim:
     """A fresh symbol, equal to nothing else. By default it is a size."""
-    return _atom("unknown", (), (low, high), f"{next(_SERIALS):012}")
+    if low == high and abs(low) < 2**53:
+        return int(low)
+    return Atom("unknown", f"{next(_SERIALS):012}", (), (low, high)).expr
+
+
+def next_serial() -> int:
+    """A number above `newest` of every expression so far, and below that of later symbols."""
+    return next(_SERIALS)
+
+
+def is_exact(dim: Dim) -> bool:
+    """Whether `dim` follows from named symbols alone."""
+    return _newest(dim) < 0
 
 
 def bounds(dim: Dim) -> Bounds:
@@ -150,18 +174,21 @@ def ceil_div(dividend: Dim, divisor: Dim) -> Dim:
     return -(-dividend // divisor)
 
 
+@_memoised
 def minimum(*dims: Dim) -> Dim:
     kept = _undominated(_flattened("min", dims), at_most)
     lows, highs = zip(*map(bounds, kept), strict=True)
     return _unordered("min", kept, (min(lows), min(highs)))
 
 
+@_memoised
 def maximum(*dims: Dim) -> Dim:
     kept = _undominated(_flattened("max", dims), lambda a, b: at_most(b, a))
     lows, highs = zip(*map(bounds, kept), strict=True)
     return _unordered("max", kept, (max(lows), max(highs)))
 
 
+@_memoised
 def broadcast(*dims: Dim) -> Dim:
     """The size that these broadcast to, given that they do. It is not their maximum: 0 beats 1."""
     sizes = [dim for dim in _flattened("broadcast", dims) if dim != 1]
@@ -200,7 +227,7 @@ def symbols_in(dim: Dim) -> set[Expr]:
         for atom in monomial:
             found.update(*map(symbols_in, atom.operands))
             if not atom.operands:
-                found.add(_interned((((atom,), 1),)))
+                found.add(atom.expr)
     return found
 
 
@@ -209,7 +236,7 @@ def substitute(dim: Dim, replacements: Mapping[Expr, Dim]) -> Dim:
 
     def rebuilt(atom: Atom) -> Dim:
         if not atom.operands:
-            return replacements.get(itself := _interned((((atom,), 1),)), itself)
+            return replacements.get(atom.expr, atom.expr)
         return _BUILDERS[atom.kind](*(substitute(part, replacements) for part in atom.operands))
 
     total: Dim = 0
@@ -241,6 +268,10 @@ def _weight(dim: Dim) -> int:
     return dim.weight if isinstance(dim, Expr) else 0
 
 
+def _newest(dim: Dim) -> int:
+    return dim.newest if isinstance(dim, Expr) else -1
+
+
 def _key(dim: Dim) -> str:
     return "+".join(f"{'*'.join(a.key for a in atoms)}~{factor}" for atoms, factor in _terms(dim))
 
@@ -270,6 +301,8 @@ def _interned(terms: tuple[tuple[Monomial, int], ...]) -> Expr:
 def _polynomial(terms: Terms) -> Dim:
     if not any(terms):
         return terms.get((), 0)
+    if any(abs(coefficient) > MAX_NUMBER for coefficient in terms.values()):
+        return unknown(-math.inf)
     made = _interned(tuple(sorted(terms.items(), key=lambda term: _monomial_order(term[0]))))
     return made if made.weight <= MAX_WEIGHT else unknown(*made.bounds)
 
@@ -288,7 +321,11 @@ def _exactly(number: int) -> Bounds:
 
 def _product_bounds(left: Bounds, right: Bounds) -> Bounds:
     corners = [a * b if a and b else 0 for a in left for b in right]
-    return min(corners), max(corners)
+    low, high = min(corners), max(corners)
+    return (
+        -math.inf if low < -MAX_NUMBER else min(low, MAX_NUMBER),
+        math.inf if high > MAX_NUMBER else max(high, -MAX_NUMBER),
+    )
 
 
 @_memoised

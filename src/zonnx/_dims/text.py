@@ -1,10 +1,48 @@
 """Dimensions as Python expressions."""
 
-from collections.abc import Callable
+import ast
+import operator
+import warnings
+from collections.abc import Callable, Container
 
-from zonnx._dims.algebra import Atom, Dim, Expr, Monomial
+from zonnx._dims.algebra import Atom, Dim, Expr, Monomial, maximum, minimum, symbol
 
 Namer = Callable[[Atom], str]
+
+_MAX_PARSED_LENGTH = 400
+_OPERATORS: dict[type, Callable[[Dim, Dim], Dim]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+}
+
+
+def parse(text: str, names: Container[str]) -> Dim | None:
+    """What `text` means, if it is integer arithmetic over the symbols with these names."""
+
+    def meaning(tree: ast.expr) -> Dim:
+        match tree:
+            case ast.Constant(int(number)):
+                return int(number)
+            case ast.Name(name) if name in names:
+                return symbol(name)
+            case ast.UnaryOp(ast.USub(), operand):
+                return -meaning(operand)
+            case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+                return _OPERATORS[type(sign)](meaning(left), meaning(right))
+            case ast.Call(ast.Name("min" | "max" as name), [_, _, *_] as operands, []):
+                return (minimum if name == "min" else maximum)(*map(meaning, operands))
+        raise ValueError(text)
+
+    if len(text) > _MAX_PARSED_LENGTH:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return meaning(ast.parse(text, mode="eval").body)
+    except (SyntaxError, ValueError, ZeroDivisionError, RecursionError):
+        return None
 
 
 def default_name(atom: Atom) -> str:

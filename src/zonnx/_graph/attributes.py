@@ -24,9 +24,14 @@ class AttributeRef:
 def decode(attribute: AttributeProto) -> Any:
     if attribute.ref_attr_name:
         return AttributeRef(attribute.ref_attr_name, attribute.type)
-    if attribute.type == AttributeProto.STRING:
+    kind = attribute.type
+    if kind == AttributeProto.INT:
+        return attribute.i
+    if kind == AttributeProto.INTS:
+        return tuple(attribute.ints)
+    if kind == AttributeProto.STRING:
         return _text(attribute.s)
-    if attribute.type == AttributeProto.STRINGS:
+    if kind == AttributeProto.STRINGS:
         return tuple(map(_text, attribute.strings))
     value = helper.get_attribute_value(attribute)
     return tuple(value) if isinstance(value, list) else value

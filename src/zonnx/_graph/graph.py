@@ -4,18 +4,34 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from zonnx._core import ValidationError
-from zonnx._graph.node import Node
+from zonnx._graph.node import GraphBase, Node
 from zonnx._graph.value import Value
-from zonnx._messages import FunctionProto, GraphProto, ModelProto, SparseTensorProto, TensorProto
+from zonnx._messages import (
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    SparseTensorProto,
+    TensorProto,
+    ValueInfoProto,
+)
 
 FunctionId = tuple[str, str, str]
 """Domain, name and overload."""
 
 
-class Graph:
+class Repeat(NamedTuple):
+    """A further declaration of a value, as when an input is also an output."""
+
+    info: ValueInfoProto
+    as_output: bool
+    first: ValueInfoProto | None
+    """What the value's own `info` was. Once that is replaced, this is out of date."""
+
+
+class Graph(GraphBase):
     """A list of nodes that may be edited while it is iterated.
 
     Iteration skips nodes that were removed, and visits those inserted after the current one.
@@ -28,6 +44,8 @@ class Graph:
         self.model = model
         self.source: GraphProto | FunctionProto = GraphProto() if source is None else source
         """Keeps the name, metadata and unknown fields."""
+        self.repeats: dict[Value, list[Repeat]] = {}
+        self.declaration_order: dict[str, int] = {}
         self._initializers: dict[Value, None] = {}
         self._input_set: dict[Value, None] = {}
         self._outputs: tuple[Value, ...] = ()
@@ -126,6 +144,12 @@ class Graph:
         self._unlink(node)
         _stop_reading(node)
 
+    def discard(self) -> None:
+        """Ends all that this graph reads, for one that was only needed for a while."""
+        self.outputs = ()
+        for node in self:
+            _stop_reading(node)
+
     def replace(self, node: Node, results: Sequence[Value | None]) -> None:
         """Removes `node`, and gives its readers `results` in place of its outputs."""
         for old, new in zip(node.outputs, results, strict=False):
@@ -159,6 +183,12 @@ class Graph:
         finished: dict[Node, None] = {}
         for root in self if wanted is None else wanted:
             if root in finished:
+                continue
+            for value in root.reads() if root._attributes else root._inputs:
+                if value.producer is not None and value.producer not in finished:
+                    break
+            else:
+                finished[root] = None
                 continue
             path = {root: iter(root.reads())}
             while path:
@@ -230,7 +260,8 @@ class Function(Graph):
 
     @property
     def id(self) -> FunctionId:
-        return self.source.domain, self.source.name, self.source.overload
+        domain = "" if self.source.domain == "ai.onnx" else self.source.domain
+        return domain, self.source.name, self.source.overload
 
     def opset_of(self, domain: str) -> int:
         return self.opsets.get(domain) or super().opset_of(domain)
@@ -259,6 +290,4 @@ class Model:
 def _stop_reading(node: Node) -> None:
     node.inputs = ()
     for graph in node.subgraphs:
-        graph.outputs = ()
-        for inner in graph:
-            _stop_reading(inner)
+        graph.discard()

@@ -2,11 +2,12 @@
 
 import copy
 from collections import ChainMap
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Iterable
 from typing import Any
 
 from zonnx._graph import attributes
-from zonnx._graph.graph import Function, Graph, Model
+from zonnx._graph.collector import collector_paused
+from zonnx._graph.graph import Function, Graph, Model, Repeat
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx._messages import (
@@ -21,22 +22,28 @@ from zonnx._messages import (
 
 _GRAPH_TYPES = AttributeProto.GRAPH, AttributeProto.GRAPHS
 
+Scope = ChainMap[str, Value]
+
 
 def from_proto(proto: ModelProto, data_folder: str | None = None) -> Model:
     """The IR of a model. It shares the weights with `proto`, and never changes it."""
     # The IR takes its own copy apart, and keeps what is left of each message as `source`.
-    source = copy.deepcopy(proto)
-    model = Model(source, data_folder)
-    model.opsets = opsets_of(source.opset_import)
-    model.graph = _Importer(model, model.opsets).graph(source.graph, ChainMap())
-    for function_proto in _take(source, "functions"):
-        function = _function(function_proto, model)
-        model.functions[function.id] = function
-    return model
+    return _model(copy.deepcopy(proto), data_folder, take_apart=True)
+
+
+def view(proto: ModelProto, data_folder: str | None = None) -> Model:
+    """An IR for reading, not for export: each `source` and `info` is a part of `proto` itself."""
+    return _model(proto, data_folder, take_apart=False)
 
 
 def function_from_proto(proto: FunctionProto, model: Model | None = None) -> Function:
-    return _function(copy.deepcopy(proto), model)
+    return _function(copy.deepcopy(proto), model, take_apart=True)
+
+
+def graph_from_proto(proto: GraphProto, host: Function) -> Graph:
+    """A graph that reads nothing from outside, in the opsets of `host`."""
+    importer = _Importer(host.model, _opsets_in(host), take_apart=True)
+    return importer.graph(copy.deepcopy(proto), None)
 
 
 def canonical_domain(domain: str) -> str:
@@ -47,83 +54,136 @@ def opsets_of(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
     return {canonical_domain(entry.domain): entry.version for entry in imports}
 
 
-def _take(message: GraphProto | FunctionProto | ModelProto, field: str) -> Any:
-    contents = getattr(message, field)
-    message.ClearField(field)
-    return contents
+def _opsets_in(function: Function) -> dict[str, int]:
+    return (function.model.opsets if function.model else {}) | function.opsets
 
 
-def _function(proto: FunctionProto, model: Model | None) -> Function:
+def _model(source: ModelProto, data_folder: str | None, *, take_apart: bool) -> Model:
+    model = Model(source, data_folder)
+    model.opsets = opsets_of(source.opset_import)
+    importer = _Importer(model, model.opsets, take_apart=take_apart)
+    with collector_paused():
+        model.graph = importer.graph(source.graph, None)
+        for proto in importer.take(source, "functions"):
+            function = _function(proto, model, take_apart=take_apart)
+            model.functions[function.id] = function
+    return model
+
+
+def _function(proto: FunctionProto, model: Model | None, *, take_apart: bool) -> Function:
     function = Function(model, proto)
     function.opsets = opsets_of(proto.opset_import)
-    function.inputs = map(Value, _take(proto, "input"))
+    importer = _Importer(model, _opsets_in(function), take_apart=take_apart)
+    function.inputs = map(Value, importer.take(proto, "input"))
     scope = ChainMap({value.name: value for value in function.inputs})
-    importer = _Importer(model, (model.opsets if model else {}) | function.opsets)
-    importer.fill(function, scope)
-    function.outputs = [importer.find(name, scope) for name in _take(proto, "output")]
+    importer.add_nodes(function, scope)
+    function.outputs = [_find(name, scope) for name in importer.take(proto, "output")]
+    importer.add_declarations(function, scope)
     return function
 
 
+def _find(name: str, scope: Scope) -> Value:
+    """A name that nothing defines gets one Value, which belongs to no graph."""
+    if not name:
+        return Value("")
+    return scope.get(name) or scope.maps[-1].setdefault(name, Value(name))
+
+
+def _declare(graph: Graph, value: Value, info: ValueInfoProto, *, as_output: bool) -> None:
+    if value.info is None and value.graph in (graph, None):
+        value.info = info
+    else:
+        graph.repeats.setdefault(value, []).append(Repeat(info, as_output, value.info))
+
+
 class _Importer:
-    def __init__(self, model: Model | None, opsets: dict[str, int]) -> None:
+    def __init__(self, model: Model | None, opsets: dict[str, int], *, take_apart: bool) -> None:
         self._model = model
         self._opsets = opsets
+        self._take_apart = take_apart
 
-    def graph(self, proto: GraphProto, outer: ChainMap[str, Value]) -> Graph:
+    def take(self, message: GraphProto | FunctionProto | ModelProto, field: str) -> Any:
+        contents = getattr(message, field)
+        if self._take_apart and contents:
+            message.ClearField(field)
+        return contents
+
+    def graph(self, proto: GraphProto, outer: Scope | None) -> Graph:
         graph = Graph(self._model, proto)
         local: dict[str, Value] = {}
         inputs = []
-        for info in _take(proto, "input"):
+        for info in self.take(proto, "input"):
             inputs.append(value := Value(info.name))
             value.info, local[info.name] = info, value
         graph.inputs = inputs
-        named = [(tensor.name, tensor) for tensor in _take(proto, "initializer")]
-        named += [(sparse.values.name, sparse) for sparse in _take(proto, "sparse_initializer")]
+        named = [(tensor.name, tensor) for tensor in self.take(proto, "initializer")]
+        named += [(sparse.values.name, sparse) for sparse in self.take(proto, "sparse_initializer")]
         for name, tensor in named:
             if name not in local or local[name].initializer is not None:
                 local[name] = Value(name)
             graph.add_initializer(local[name], tensor)
-        scope = outer.new_child(local) if outer.maps[0] else ChainMap(local)
-        self.fill(graph, scope)
-        graph.outputs = [self._output(info, graph, scope) for info in _take(proto, "output")]
+        scope = ChainMap(local) if outer is None else outer.new_child(local)
+        self.add_nodes(graph, scope)
+        declared = [(_find(info.name, scope), info) for info in self.take(proto, "output")]
+        graph.outputs = [value for value, _ in declared]
+        for value, info in declared:
+            _declare(graph, value, info, as_output=True)
+        self.add_declarations(graph, scope)
         return graph
 
-    def fill(self, graph: Graph, scope: ChainMap[str, Value]) -> None:
-        """Adds the nodes. All outputs are named first, since the nodes may be in any order."""
-        local = scope.maps[0]
-        nodes = [self._node(proto, local) for proto in _take(graph.source, "node")]
+    def add_nodes(self, graph: Graph, scope: Scope) -> None:
+        """All outputs are named first, since the nodes may be in any order.
+
+        Most of the time of an import is spent here, so this sets the slots directly.
+        """
+        local, opsets = scope.maps[0], self._opsets
+        nodes: list[Node] = []
+        previous = None
+        for proto in self.take(graph.source, "node"):
+            node = Node.__new__(Node)
+            node.op_type = proto.op_type
+            node.domain = domain = proto.domain and canonical_domain(proto.domain)
+            node.opset = opsets.get(domain, 0)
+            node.source = proto
+            node.graph = graph
+            node._attributes = node._next = None
+            node._previous = previous
+            if previous is not None:
+                previous._next = node
+            outputs = []
+            for name in proto.output:
+                outputs.append(value := Value(name, None, node))
+                if name:
+                    local[name] = value
+            node._outputs = tuple(outputs)
+            nodes.append(previous := node)
+        if nodes:
+            graph._first, graph._last, graph._length = nodes[0], previous, len(nodes)
         for node in nodes:
-            graph.append(node)
-            node.inputs = [local.get(name) or self.find(name, scope) for name in node.source.input]
-            for attribute in node.source.attribute:
+            proto = node.source
+            inputs = []
+            for name in proto.input:
+                inputs.append(value := local.get(name) or _find(name, scope))
+                readers = value._readers
+                readers[node] = readers.get(node, 0) + 1
+            node._inputs = tuple(inputs)
+            for attribute in proto.attribute:
                 if attribute.type in _GRAPH_TYPES:
-                    node._attributes = self._attributes(node.source, scope)
+                    node._attributes = self._attributes(proto, scope)
                     break
-        stray = []
-        for info in _take(graph.source, "value_info"):
-            value = local.get(info.name)
-            if value is None or value.info is not None:
+
+    def add_declarations(self, graph: Graph, scope: Scope) -> None:
+        local, stray = scope.maps[0], []
+        for position, info in enumerate(self.take(graph.source, "value_info")):
+            graph.declaration_order.setdefault(name := info.name, position)
+            if (value := local.get(name)) is None or value.graph is None:
                 stray.append(info)
             else:
-                value.info = info
-        graph.source.value_info.extend(stray)
+                _declare(graph, value, info, as_output=False)
+        if self._take_apart and stray:
+            graph.source.value_info.extend(stray)
 
-    def find(self, name: str, scope: ChainMap[str, Value]) -> Value:
-        """A name that nothing defines gets one Value, which belongs to no graph."""
-        if not name:
-            return Value("")
-        return scope.get(name) or scope.maps[-1].setdefault(name, Value(name))
-
-    def _node(self, proto: NodeProto, local: MutableMapping[str, Value]) -> Node:
-        domain = canonical_domain(proto.domain)
-        opset = self._opsets.get(domain, 0)
-        node = Node(proto.op_type, (), proto.output, domain=domain, opset=opset, source=proto)
-        for value in node.outputs:
-            if value.name:
-                local[value.name] = value
-        return node
-
-    def _attributes(self, proto: NodeProto, scope: ChainMap[str, Value]) -> dict[str, Any]:
+    def _attributes(self, proto: NodeProto, scope: Scope) -> dict[str, Any]:
         def decode(attribute: AttributeProto) -> Any:
             if attribute.ref_attr_name or attribute.type not in _GRAPH_TYPES:
                 return attributes.decode(attribute)
@@ -132,9 +192,3 @@ class _Importer:
             return tuple(self.graph(graph, scope) for graph in attribute.graphs)
 
         return {attribute.name: decode(attribute) for attribute in proto.attribute}
-
-    def _output(self, info: ValueInfoProto, graph: Graph, scope: ChainMap[str, Value]) -> Value:
-        value = self.find(info.name, scope)
-        if value.graph in (graph, None) and not value.is_input:
-            value.info = info
-        return value

@@ -12,6 +12,11 @@ from zonnx._messages import NodeProto
 
 if TYPE_CHECKING:
     from zonnx._graph.graph import Graph
+    from zonnx.ops._config import Config
+
+
+class GraphBase:
+    """Lets a node tell its subgraphs from other attributes without importing `Graph`."""
 
 
 class Node:
@@ -29,7 +34,7 @@ class Node:
         "opset",
         "source",
     )
-    __match_args__ = ("op_type", "inputs")
+    __match_args__ = ("op_type", "inputs", "config")
     is_node = True
 
     def __init__(
@@ -112,6 +117,13 @@ class Node:
         return None if schema is None else attribute_values.defaults(schema).get(name)
 
     @property
+    def config(self) -> Config:
+        """The node's settings with their defaults, under the same names in every opset."""
+        from zonnx.ops._config import config_of
+
+        return config_of(self)
+
+    @property
     def schema(self) -> _signatures.OpSchema | None:
         return _signatures.find(self.op_type, self.opset, self.domain)
 
@@ -120,13 +132,11 @@ class Node:
         # The importer decodes the attributes of every node that has a subgraph.
         if not self._attributes:
             return []
-        from zonnx._graph.graph import Graph
-
         found: list[Graph] = []
         for value in self._attributes.values():
-            if isinstance(value, Graph):
-                found.append(value)
-            elif isinstance(value, tuple) and value and isinstance(value[0], Graph):
+            if isinstance(value, GraphBase):
+                found.append(value)  # type: ignore[arg-type]
+            elif type(value) is tuple and value and isinstance(value[0], GraphBase):
                 found += value
         return found
 

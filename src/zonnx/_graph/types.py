@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -127,6 +127,21 @@ def map_dims(type_: Type, change: Callable[[Dim], Dim]) -> Type:
         case MapType(key, item):
             return MapType(key, map_dims(item, change))
     return type_
+
+
+def dims_in(type_: Type) -> Iterator[Dim]:
+    """Every dimension, at any depth."""
+    tensor = innermost(type_)
+    return iter(tensor.shape or () if tensor else ())
+
+
+def innermost(type_: Type) -> TensorType | None:
+    """The tensor type that a type is or holds."""
+    while isinstance(type_, SequenceType | OptionalType | MapType):
+        type_ = type_.item
+    if isinstance(type_, SparseTensorType):
+        return type_.dense
+    return type_ if isinstance(type_, TensorType) else None
 
 
 def type_string(type_: Type) -> str | None:

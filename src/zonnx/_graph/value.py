@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zonnx._graph.attributes import AttributeRef
-from zonnx._graph.types import UNKNOWN, Shape, TensorType, Type, from_type_proto, type_of_tensor
+from zonnx._graph.types import (
+    UNKNOWN,
+    MapType,
+    OptionalType,
+    SequenceType,
+    Shape,
+    TensorType,
+    Type,
+    from_type_proto,
+    type_of_tensor,
+)
 from zonnx._messages import SparseTensorProto, TensorProto, ValueInfoProto
 from zonnx._storage import arrays
 from zonnx._storage.element_types import ElementType
@@ -24,10 +35,33 @@ _CONSTANT_DTYPES: dict[str, Any] = {
 }
 
 
+class Role(StrEnum):
+    """Where a value comes from."""
+
+    INPUT = "input"
+    CONSTANT = "constant"
+    RESULT = "result"
+    OMITTED = "omitted"
+
+
+class Category(StrEnum):
+    """What a compiler would keep a value in."""
+
+    SCALAR = "scalar"
+    SHAPE = "shape"
+    """A short list of int64 whose elements are known, as numbers or as symbolic sizes."""
+    TENSOR = "tensor"
+    SEQUENCE = "sequence"
+    OPTIONAL = "optional"
+    MAP = "map"
+    UNKNOWN = "unknown"
+
+
 class Value:
     """A graph input, an initializer or a node's result. With an empty name: an omitted one."""
 
     __slots__ = ("_graph", "_readers", "_type", "info", "initializer", "name", "producer")
+    __match_args__ = ("name", "type")
 
     def __init__(self, name: str, type: Type | None = None, producer: Node | None = None) -> None:
         self.name = name
@@ -65,6 +99,29 @@ class Value:
     @property
     def rank(self) -> int | None:
         return None if self.shape is None else len(self.shape)
+
+    @property
+    def category(self) -> Category:
+        match self.type:
+            case SequenceType():
+                return Category.SEQUENCE
+            case OptionalType():
+                return Category.OPTIONAL
+            case MapType():
+                return Category.MAP
+            case TensorType(_, ()):
+                return Category.SCALAR
+            case TensorType(ElementType(code=TensorProto.INT64), (_,), tuple()):
+                return Category.SHAPE
+        return Category.UNKNOWN if self.type == UNKNOWN else Category.TENSOR
+
+    @property
+    def role(self) -> Role:
+        if not self.name:
+            return Role.OMITTED
+        if self.is_constant:
+            return Role.CONSTANT
+        return Role.RESULT if self.producer else Role.INPUT
 
     @property
     def graph(self) -> Graph | None:

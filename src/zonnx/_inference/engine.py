@@ -1,77 +1,241 @@
 """Walks graphs and gives each value its type."""
 
+import dataclasses
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
-from zonnx._graph.graph import Graph, Model
+from zonnx import _dims
+from zonnx._core import ValidationError
+from zonnx._dims import Expr
+from zonnx._graph.calls import callees_first
+from zonnx._graph.cloning import instantiate
+from zonnx._graph.collector import collector_paused
+from zonnx._graph.graph import Function, Graph, Model
 from zonnx._graph.node import Node
-from zonnx._graph.types import (
-    UNKNOWN,
-    NotKnown,
-    TensorType,
-    Type,
-    from_type_proto,
-    type_of_tensor,
-)
-from zonnx._graph.value import Value, tensor_to_array
+from zonnx._graph.types import UNKNOWN, NotKnown, SparseTensorType, TensorType, Type, dims_in
+from zonnx._graph.value import Value
 from zonnx._inference import small_values
+from zonnx._inference.context import apply_user_function
 from zonnx._inference.elements import with_implied_elements
-from zonnx._inference.merging import merge
-from zonnx._messages import SparseTensorProto, TensorProto, TypeProto
+from zonnx._inference.merging import declared_type, merge, prefer_declared, prefer_inferred
+from zonnx._inference.policy import EXACT, Policy
+from zonnx._inference.rules import MALFORMED, apply_rule, malformed
+from zonnx._inference.signature_checks import check_types
+from zonnx._signatures import OpSchema
 from zonnx.ops._binding import as_results, bind_inputs, bind_keywords, parameters_of
-from zonnx.ops._registry import Operator, operator_of
+from zonnx.ops._registry import Operator, find, operator_of
+from zonnx.ops._rewrite import NotExpressible, Rewriter
 from zonnx.ops._shapes import InferenceError
+
+# Calls with the same arguments are inferred once. Others can still multiply at every level.
+MAX_CALLED_NODES = 500_000
+
+
+class _Stop(Exception):
+    """Carries an error that is complete past the nodes whose subgraphs and calls it is in."""
 
 
 def infer(model: Model, *, strict: bool = False) -> None:
     """Sets `type` on every value, as exactly as it can be known."""
-    Inference(strict=strict).graph(model.graph)
+    Inference(strict=strict).model(model)
 
 
 class Inference:
-    def __init__(self, *, strict: bool = False) -> None:
-        self._strict = strict
+    """A node that fails is noted in `problems`, and its outputs keep their declared types.
+
+    With `strict`, or if the failure is of a kind in `stops_at`, InferenceError is raised instead.
+    """
+
+    def __init__(
+        self,
+        policy: Policy = EXACT,
+        *,
+        strict: bool = False,
+        stops_at: tuple[type[Exception], ...] = (),
+    ) -> None:
+        self.policy = policy
+        self.problems: dict[Node | Value | Graph, str] = {}
+        self._stops_at = Exception if strict else stops_at
+        self._choose = prefer_declared if policy.trusts_declarations else prefer_inferred
+        self._known: dict[Hashable, Sequence[Type]] = {}
+        self._calls: list[Node] = []
+        self._called_nodes = 0
+
+    def model(self, model: Model) -> None:
+        callees_first(model)
+        with collector_paused():
+            self.graph(model.graph)
 
     def graph(self, graph: Graph) -> None:
-        for value in graph.initializers:
-            if value.initializer is not None and not graph.is_overridable(value):
-                value.type = _constant_type(value.initializer, graph)
-        for node in graph.in_order():
-            self.node(node)
+        self._outermost(self._graph, graph)
 
     def node(self, node: Node) -> None:
+        self._outermost(self._node, node)
+
+    def operator_of(self, node: Node) -> Operator:
+        operator = operator_of(node)
+        return operator if operator.shape_rule else with_schema(operator, operator.schema)
+
+    def _outermost(self, visit: Callable[[Any], None], subject: Graph | Node) -> None:
         try:
-            for value, inferred in zip(node.outputs, self._output_types(node), strict=True):
-                value.type = merge(inferred, _declared(value), value.name)
+            visit(subject)
+        except _Stop as stop:
+            raise InferenceError(str(stop)) from stop.__cause__
+        except RecursionError:
+            raise InferenceError("subgraphs and function calls are nested too deeply") from None
+
+    def _graph(self, graph: Graph) -> None:
+        for value in graph.initializers:
+            try:
+                self._initializer(value, graph)
+            except InferenceError as error:
+                self._report(value, f"initializer {value.name!r}: {error}", error)
+        try:
+            nodes = graph.in_order()
+        except ValidationError as error:
+            self._report(graph, str(error), error)
+            nodes = list(graph)
+        for node in nodes:
+            self._node(node)
+
+    def _initializer(self, value: Value, graph: Graph) -> None:
+        assert value.initializer is not None
+        is_default = graph.is_overridable(value)
+        if is_default and not self.policy.trusts_declarations:
+            return
+        actual = small_values.type_of_constant(value.initializer, graph)
+        declared = declared_type(value)
+        if isinstance(declared, SparseTensorType):
+            value.type = merge(SparseTensorType(actual), declared, value.name)
+            return
+        is_replaceable = is_default and declared != UNKNOWN and actual.values is None
+        value.type = declared if is_replaceable else actual
+        merge(actual, declared, value.name)
+
+    def _node(self, node: Node) -> None:
+        outputs = node._outputs
+        try:
+            types = self._memoised(node)
         except InferenceError as error:
-            if self._strict:
-                inputs = ", ".join(f"{v.name!r} is {v.type}" for v in node.inputs if v.name)
-                raise InferenceError(f"{node}: {error}" + (inputs and f": {inputs}")) from None
+            self._fail(node, error)
+            types = [UNKNOWN] * len(outputs)
+        for value, inferred in zip(outputs, types):  # noqa: B905
+            value._type = inferred if value.info is None else self._merged(value, inferred, node)
+
+    def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
+        declared = declared_type(value)
+        if inferred == UNKNOWN:
+            return declared
+        try:
+            return merge(inferred, declared, value.name, self._choose)
+        except InferenceError as error:
+            self._fail(node, error)
+            return declared if self.policy.trusts_declarations else inferred
+
+    def _fail(self, node: Node, error: InferenceError) -> None:
+        inputs = ", ".join(f"{value.name!r} is {value.type}" for value in node.inputs if value.name)
+        self._report(node, f"{node}: {error}" + (inputs and f": {inputs}"), error)
+
+    def _report(self, subject: Node | Value | Graph, problem: str, error: Exception) -> None:
+        problem = "".join(f"{call}: " for call in self._calls) + problem
+        self.problems.setdefault(self._calls[0] if self._calls else subject, problem)
+        if isinstance(error, self._stops_at):
+            raise _Stop(problem) from error.__cause__
+
+    def _memoised(self, node: Node) -> Sequence[Type]:
+        attributes, outputs = node.attributes, node._outputs
+        key: Hashable = (
+            node.op_type,
+            node.domain,
+            node.opset,
+            node.source.overload,
+            (attributes and tuple(attributes.items())) or None,
+            len(outputs) == 1 or tuple([not value.name for value in outputs]),
+            *[(value._type or value.type) if value.name else None for value in node._inputs],
+        )
+        try:
+            return self._known[key]
+        except KeyError:
+            # Subgraphs also depend on what they capture, and must each be visited.
+            is_reusable = not node.subgraphs
+        except TypeError:
+            is_reusable = False  # A tensor is among the attributes.
+        serial, problem_count = _dims.next_serial(), len(self.problems)
+        types = self._output_types(node)
+        is_reusable &= problem_count == len(self.problems)
+        if is_reusable and all(_holds_for_other_nodes(type_, serial) for type_ in types):
+            self._known[key] = types
+        return types
 
     def _output_types(self, node: Node) -> list[Type]:
-        operator = operator_of(node)
-        types = list(self._apply_rule(node, operator))[: len(node.outputs)]
+        operator = self.operator_of(node)
+        types = list(self._results(node, operator))[: len(node.outputs)]
         types += [UNKNOWN] * (len(node.outputs) - len(types))
-        return small_values.propagate(node, operator, with_implied_elements(node, operator, types))
+        types = with_implied_elements(node, operator, types)
+        if self.policy.checks_types and operator.schema:
+            check_types(node, operator.schema, types)
+        if self.policy.propagates_values or node.op_type == "Constant":
+            return small_values.propagate(node, operator, types)
+        return list(map(small_values.without_values, types))
 
-    def _apply_rule(self, node: Node, operator: Operator) -> tuple[Type, ...]:
-        rule = operator.shape_rule
-        if rule is None:
-            return ()
+    def _results(self, node: Node, operator: Operator) -> Sequence[Type]:
+        model = node.graph.model if node.graph else None
+        function = model.function_called_by(node) if model else None
+        if function is not None and operator.schema is None:
+            return self.call(function, node)
+        if operator.schema and (user_function := operator.schema.inference_function):
+            return apply_user_function(user_function, node, partial(_Subgraph, self))
+        if operator.shape_rule is not None:
+            return apply_rule(node, operator, partial(_Subgraph, self))
+        if operator.body is not None:
+            return self._expand(node, operator)
+        if not node.opset:
+            raise InferenceError(f"the model imports no opset of the domain {node.domain!r}")
+        return () if function is None else self.call(function, node)
 
-        def convert(attribute: Any) -> Any:
-            if isinstance(attribute, Graph):
-                return _Subgraph(self, attribute)
-            if isinstance(attribute, TensorProto | SparseTensorProto):
-                return _constant_type(attribute, node.graph)
-            return from_type_proto(attribute) if isinstance(attribute, TypeProto) else attribute
-
-        inputs = [value.type if value.name else None for value in node.inputs]
-        count = parameters_of(rule).positional
-        arguments = bind_inputs(inputs, count, node, operator.moves, small_values.type_of_array)
+    def call(self, function: Function, call: Node) -> list[Type]:
+        self._called_nodes += len(function)
+        if self._called_nodes > MAX_CALLED_NODES:
+            raise _Stop(f"{call}: function calls expand to more than {MAX_CALLED_NODES} nodes")
+        body = instantiate(function, call)
+        self._calls.append(call)
         try:
-            return as_results(rule(*arguments, **bind_keywords(rule, node, operator, convert)))
-        except NotKnown:
+            for formal, actual in zip(body.inputs, call.inputs, strict=False):
+                formal.type = actual.type
+            for value in (value for node in body for value in node.outputs):
+                # The function's own declarations name sizes that differ from call to call.
+                if value.info is not None and operator_of(value.producer).shape_rule:  # type: ignore[arg-type]
+                    value.info = None
+            self._graph(body)
+            return [value.type for value in body.outputs]
+        finally:
+            self._calls.pop()
+            body.discard()
+
+    def _expand(self, node: Node, operator: Operator) -> Sequence[Type]:
+        """Infers an operator's function body, which is built in a graph of its own."""
+        assert operator.body is not None
+        body = operator.body.function
+        inputs = [Value(value.name, value.type) if value.name else None for value in node.inputs]
+        names = [value.name for value in node.outputs]
+        twin = Node(
+            node.op_type, inputs, names, node.attributes, domain=node.domain, opset=node.opset
+        )
+        scratch = Graph(node.graph.model if node.graph else None)
+        op = Rewriter(scratch.append(twin), operator.body.opset, node.opset, self._node)
+        self._calls.append(node)
+        try:
+            count = parameters_of(body).positional - 1
+            arguments = bind_inputs(inputs, count, twin, operator.moves, op.constant)
+            results = body(op, *arguments, **bind_keywords(body, twin, operator, lambda a: a))
+            return [UNKNOWN if value is None else value.type for value in as_results(results)]
+        except (NotExpressible, NotKnown):
             return ()
+        except MALFORMED as error:
+            raise malformed(node, error) from error
+        finally:
+            self._calls.pop()
 
 
 class _Subgraph:
@@ -80,25 +244,35 @@ class _Subgraph:
     def __init__(self, engine: Inference, graph: Graph) -> None:
         self._engine = engine
         self._graph = graph
-        self.input_count = len(graph.inputs)
+        # Before IR version 4, the inputs also list the initializers.
+        self._inputs = [value for value in graph.inputs if value.initializer is None]
+        self.input_count = len(self._inputs)
         self.output_count = len(graph.outputs)
 
     def __call__(self, *types: Type) -> tuple[Type, ...]:
+        graph, engine = self._graph, self._engine
         if len(types) != self.input_count:
-            name = self._graph.name
-            raise InferenceError(f"{name!r} takes {self.input_count} inputs, not {len(types)}")
-        for value, given in zip(self._graph.inputs, types, strict=True):
-            value.type = merge(given, _declared(value), value.name)
-        self._engine.graph(self._graph)
-        return tuple(value.type for value in self._graph.outputs)
+            raise InferenceError(
+                f"{graph.name!r} takes {self.input_count} inputs, not {len(types)}"
+            )
+        for value, given in zip(self._inputs, types, strict=True):
+            value.type = merge(given, declared_type(value), value.name, engine._choose)
+        engine._graph(graph)
+        return tuple(value.type for value in graph.outputs)
 
 
-def _declared(value: Value) -> Type:
-    return UNKNOWN if value.info is None else from_type_proto(value.info.type)
+def with_schema(operator: Operator, schema: OpSchema | None) -> Operator:
+    """A copy of a standard schema has the standard's rules, whatever name it is given."""
+    if schema is not None and (original := schema._standard) is not None:
+        operator = find(original.name, original.since_version, original.domain)
+    return operator if operator.schema is schema else dataclasses.replace(operator, schema=schema)
 
 
-def _constant_type(tensor: TensorProto | SparseTensorProto, graph: Graph | None) -> TensorType:
-    type_ = type_of_tensor(tensor)
-    if small_values.is_small(type_):
-        return small_values.type_of_array(tensor_to_array(tensor, graph))
-    return type_
+def _holds_for_other_nodes(type_: Type, serial: int) -> bool:
+    """Not if it has a symbol made since `serial`: two NonZero nodes must not share a length."""
+    dims = list(dims_in(type_))
+    if isinstance(type_, TensorType) and type_.values:
+        if type_.element and type_.element.kind == "float":
+            return False  # 0.0 and -0.0 would be one key.
+        dims += type_.values
+    return not any(isinstance(dim, Expr) and dim.newest > serial for dim in dims)

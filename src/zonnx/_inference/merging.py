@@ -1,5 +1,7 @@
 """Combines an inferred type with a declared one."""
 
+from collections.abc import Callable
+
 from zonnx import _dims
 from zonnx._dims import Dim, Expr
 from zonnx._graph.types import (
@@ -11,58 +13,81 @@ from zonnx._graph.types import (
     SparseTensorType,
     TensorType,
     Type,
+    from_type_proto,
 )
+from zonnx._graph.value import Value
 from zonnx.ops._shapes import InferenceError
+
+Choice = Callable[[Dim, Dim], Dim]
+"""Picks between an inferred and a declared size that do not conflict."""
 
 
 class _Conflict(Exception):
     pass
 
 
-def merge(inferred: Type, declared: Type, name: str) -> Type:
+def declared_type(value: Value) -> Type:
+    """What the model says of a value. An output may leave that to an entry in `value_info`."""
+    if value.info is None:
+        return UNKNOWN
+    declared = from_type_proto(value.info.type)
+    if declared == UNKNOWN and value.graph and (repeats := value.graph.repeats.get(value)):
+        return from_type_proto(repeats[0].info.type)
+    return declared
+
+
+def prefer_declared(inferred: Dim, declared: Dim) -> Dim:
+    return inferred if isinstance(inferred, int) or not _dims.is_exact(declared) else declared
+
+
+def prefer_inferred(inferred: Dim, declared: Dim) -> Dim:
+    """Exporters reuse names for sizes that differ, and write down the sizes that they traced."""
+    return declared if isinstance(declared, int) and not _dims.is_exact(inferred) else inferred
+
+
+def merge(inferred: Type, declared: Type, name: str, choose: Choice = prefer_inferred) -> Type:
     """All that the two types of the value `name` say together."""
     try:
-        return _merge(inferred, declared)
+        return _merge(inferred, declared, choose)
     except _Conflict:
         raise InferenceError(f"{name!r} is declared as {declared}, but is {inferred}") from None
 
 
-def _merge(inferred: Type, declared: Type) -> Type:
-    if UNKNOWN in (inferred, declared):
-        return inferred if declared == UNKNOWN else declared
+def _merge(inferred: Type, declared: Type, choose: Choice) -> Type:
+    if declared in (UNKNOWN, inferred):
+        return inferred
     match inferred, declared:
         case TensorType() as ours, TensorType() as theirs:
-            return _merge_tensors(ours, theirs)
+            return _merge_tensors(ours, theirs, choose)
         case SparseTensorType(our_dense), SparseTensorType(their_dense):
-            return SparseTensorType(_merge_tensors(our_dense, their_dense))
+            return SparseTensorType(_merge_tensors(our_dense, their_dense, choose))
         case SequenceType(our_item), SequenceType(their_item):
-            return SequenceType(_merge(our_item, their_item))
+            return SequenceType(_merge(our_item, their_item, choose))
         case OptionalType(our_item), OptionalType(their_item):
-            return OptionalType(_merge(our_item, their_item))
-        case MapType(key, our_item), MapType(other_key, their_item) if key == other_key:
-            return MapType(key, _merge(our_item, their_item))
-    if inferred != declared:
+            return OptionalType(_merge(our_item, their_item, choose))
+        case MapType(key, our_item), MapType(other, their_item) if key == other or not (
+            key and other
+        ):
+            return MapType(key or other, _merge(our_item, their_item, choose))
+    if inferred != UNKNOWN:
         raise _Conflict
-    return inferred
+    return declared
 
 
-def _merge_tensors(inferred: TensorType, declared: TensorType) -> TensorType:
+def _merge_tensors(inferred: TensorType, declared: TensorType, choose: Choice) -> TensorType:
     element = inferred.element or declared.element
     if declared.element not in (None, element):
         raise _Conflict
-    if inferred.shape is None or declared.shape is None:
-        shape = declared.shape if inferred.shape is None else inferred.shape
-    elif len(inferred.shape) == len(declared.shape):
-        shape = tuple(map(_merge_dims, inferred.shape, declared.shape))
-    else:
+    if declared.shape is None:
+        return TensorType(element, inferred.shape, inferred.values)
+    ours = inferred.shape
+    if ours is None:
+        ours = tuple(_dims.unknown() if _dims.is_exact(dim) else dim for dim in declared.shape)
+    if len(ours) != len(declared.shape):
         raise _Conflict
-    return TensorType(element, shape, inferred.values)
-
-
-def _merge_dims(inferred: Dim, declared: Dim) -> Dim:
-    if not isinstance(declared, Expr):
-        if isinstance(inferred, int) and inferred != declared:
+    shape = []
+    for our, their in zip(ours, declared.shape, strict=True):
+        if our != their and not isinstance(our, Expr) and not isinstance(their, Expr):
             raise _Conflict
-        return declared
-    vague = any(symbol.name is None for symbol in _dims.symbols_in(inferred))
-    return declared if vague and declared.name and inferred is not VARYING else inferred
+        shape.append(our if our is VARYING and choose is prefer_inferred else choose(our, their))
+    return TensorType(element, tuple(shape), inferred.values)

@@ -6,27 +6,55 @@ from typing import Any
 import numpy as np
 
 from zonnx import _dims
+from zonnx._core import ValidationError
 from zonnx._dims import Expr
+from zonnx._graph.attributes import AttributeRef
 from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
-from zonnx._graph.types import NotKnown, TensorType, Type
+from zonnx._graph.types import NotKnown, TensorType, Type, type_of_tensor
 from zonnx._graph.value import tensor_to_array
 from zonnx._messages import SparseTensorProto, TensorProto
 from zonnx._storage import element_types
 from zonnx.ops._arrays import Array
 from zonnx.ops._binding import as_results, bind_inputs, bind_keywords, parameters_of
 from zonnx.ops._registry import Operator
+from zonnx.ops._shapes import InferenceError
 
 # The most elements that are carried. Integers may be the sizes of a Split into many parts.
 _LIMITS = {"int": 1024, "uint": 16, "bool": 16, "float": 16}
+# The most elements of a tensor of unknown contents that each get a symbol.
+_MAX_FRESH_VALUES = 16
 
 
 def is_small(type_: Type) -> bool:
     if not isinstance(type_, TensorType) or type_.element is None or type_.shape is None:
         return False
-    sizes = [size for size in type_.shape if isinstance(size, int)]
-    limit = _LIMITS.get(type_.element.kind, -1) if type_.element.bits >= 32 else 16
-    return len(sizes) == len(type_.shape) and math.prod(max(s, 1) for s in sizes) <= limit
+    room = _LIMITS.get(type_.element.kind, 0) if type_.element.bits >= 32 else 16
+    for size in type_.shape:
+        if isinstance(size, Expr):
+            return False
+        room //= max(size, 1)
+    return room > 0 and len(type_.shape) <= 32
+
+
+def without_values(type_: Type) -> Type:
+    return type_.with_shape(type_.shape) if isinstance(type_, TensorType) else type_
+
+
+def type_of_constant(tensor: TensorProto | SparseTensorProto, graph: Graph | None) -> TensorType:
+    """Reads a small tensor, from its file if it is external and the model's folder is known."""
+    type_ = type_of_tensor(tensor)
+    if any(isinstance(size, int) and size < 0 for size in type_.dims):
+        raise InferenceError(f"a tensor cannot be {type_}")
+    if not is_small(type_):
+        return type_
+    try:
+        return type_of_array(tensor_to_array(tensor, graph))
+    except (OSError, ValidationError, ValueError) as error:
+        stored = tensor if isinstance(tensor, TensorProto) else tensor.values
+        if stored.data_location == TensorProto.EXTERNAL or isinstance(error, UnicodeError):
+            return type_
+        raise InferenceError(str(error)) from None
 
 
 def type_of_array(array: Array) -> TensorType:
@@ -45,33 +73,54 @@ def propagate(node: Node, operator: Operator, types: list[Type]) -> list[Type]:
         return types
     for index, (type_, result) in enumerate(zip(types, results, strict=False)):
         assert isinstance(type_, TensorType)
-        types[index] = type_._replace(values=tuple(map(_plain, np.ravel(result))))
+        values = tuple(map(_plain, np.ravel(result).tolist()))
+        if np.shape(result) == type_.shape and _fit(values, type_):
+            types[index] = TensorType(type_.element, type_.shape, values)
     return types
+
+
+def _fit(values: tuple[Any, ...], type_: TensorType) -> bool:
+    """Python's integers do not wrap around as the element type's do."""
+    if type_.element is None or type_.element.kind not in ("int", "uint"):
+        return True
+    allowed = type_.element.integer_range()
+    return all(
+        isinstance(value, Expr) or (isinstance(value, int) and value in allowed) for value in values
+    )
 
 
 def _evaluate(node: Node, operator: Operator) -> tuple[Any, ...]:
     def convert(attribute: Any) -> Any:
-        if isinstance(attribute, Graph):
+        if isinstance(attribute, Graph | AttributeRef):
             raise NotKnown
         if isinstance(attribute, TensorProto | SparseTensorProto):
             return tensor_to_array(attribute, node.graph)
         return attribute
 
+    if node.inputs and all(getattr(value.type, "values", None) is None for value in node.inputs):
+        raise NotKnown
     inputs = [_as_array(value.type) if value.name else None for value in node.inputs]
     kernel, function = operator.kernel, operator.value_rule
     if not any(array is not None and array.dtype == object for array in inputs):
         function = kernel.function if kernel and not (kernel.random or kernel.prepared) else None
     if function is None:
         raise NotKnown
-    arguments = bind_inputs(
-        inputs, parameters_of(function).positional, node, operator.moves, np.asarray
-    )
     try:
+        count = parameters_of(function).positional
+        arguments = bind_inputs(inputs, count, node, operator.moves, np.asarray)
         with np.errstate(all="ignore"):
             return as_results(
                 function(*arguments, **bind_keywords(function, node, operator, convert))
             )
-    except (ArithmeticError, IndexError, TypeError, ValueError):
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+        InferenceError,
+        NotImplementedError,
+    ):
         # The node would fail if it ran, or it needs a plain number where there is a symbol.
         raise NotKnown from None
 
@@ -82,7 +131,7 @@ def _as_array(type_: Type) -> Array:
     shape = tuple(size for size in type_.dims if isinstance(size, int))
     values = type_.values
     if values is None:
-        if type_.element.kind != "int":
+        if type_.element.kind != "int" or math.prod(shape) > _MAX_FRESH_VALUES:
             raise NotKnown
         values = tuple(_dims.unknown(-math.inf) for _ in range(math.prod(shape)))
     symbolic = any(isinstance(value, Expr) for value in values)

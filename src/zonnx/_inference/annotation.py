@@ -1,0 +1,86 @@
+"""Writes inferred types into the messages that a view of a model is made of."""
+
+from collections.abc import Callable
+
+from zonnx._dims import Expr
+from zonnx._graph.graph import Graph
+from zonnx._graph.types import UNKNOWN, Type, to_type_proto
+from zonnx._graph.value import Value
+from zonnx._messages import TypeProto, ValueInfoProto
+
+
+class Annotator:
+    """With `overrules`, inferred sizes replace declared names, and inputs are written too."""
+
+    def __init__(self, name_dim: Callable[[Expr], str], *, overrules: bool) -> None:
+        self._name_dim = name_dim
+        self._overrules = overrules
+        self._protos: dict[Type, TypeProto] = {}
+
+    def model_graph(self, graph: Graph) -> None:
+        if self._overrules:
+            for value in graph.inputs:
+                self._redeclare(value, graph)
+        self._body(graph)
+
+    def _body(self, graph: Graph) -> None:
+        add, protos = graph.source.value_info.add, self._protos
+        for node in graph:
+            for subgraph in node.subgraphs if node._attributes else ():
+                for value in subgraph.inputs:
+                    self._redeclare(value, subgraph)
+                self._body(subgraph)
+            for value in node._outputs:
+                if value.info is not None:
+                    self._redeclare(value, graph)
+                elif value.name and (type_ := value._type or UNKNOWN) != UNKNOWN:
+                    add(name=value.name, type=protos.get(type_) or self._proto(type_))
+        for value in graph.outputs:
+            if value.producer is None or value.graph is not graph:
+                self._update(value, [repeat.info for repeat in graph.repeats.get(value, ())])
+                if value.info is not None and value.graph is graph and not value.is_input:
+                    self._update(value, [value.info])
+
+    def _redeclare(self, value: Value, graph: Graph) -> None:
+        assert value.info is not None
+        self._update(value, [value.info, *(repeat.info for repeat in graph.repeats.get(value, ()))])
+
+    def _update(self, value: Value, infos: list[ValueInfoProto]) -> None:
+        if value.type != UNKNOWN:
+            for info in infos:
+                self._merge(info.type, self._proto(value.type))
+
+    def _proto(self, type_: Type) -> TypeProto:
+        if type_ not in self._protos:
+            self._protos[type_] = to_type_proto(type_, self._name_dim)
+        return self._protos[type_]
+
+    def _merge(self, declared: TypeProto, inferred: TypeProto) -> None:
+        """Changes only element types and sizes, so that denotations stay."""
+        kind = inferred.WhichOneof("value")
+        if kind is None or declared == inferred:
+            return
+        old, new = getattr(declared, kind), getattr(inferred, kind)
+        if declared.WhichOneof("value") != kind:
+            old.CopyFrom(new)
+        elif kind in ("sequence_type", "optional_type"):
+            self._merge(old.elem_type, new.elem_type)
+        elif kind == "map_type":
+            old.key_type = new.key_type or old.key_type
+            self._merge(old.value_type, new.value_type)
+        elif kind != "opaque_type":
+            if new.elem_type:
+                old.elem_type = new.elem_type
+            if not new.HasField("shape"):
+                if self._overrules:
+                    old.ClearField("shape")
+            elif not old.HasField("shape") or len(old.shape.dim) != len(new.shape.dim):
+                old.shape.CopyFrom(new.shape)
+            else:
+                for ours, theirs in zip(new.shape.dim, old.shape.dim, strict=True):
+                    if ours.HasField("dim_value"):
+                        theirs.dim_value = ours.dim_value
+                    elif self._overrules and not ours.dim_param:
+                        theirs.ClearField("value")
+                    elif ours.dim_param and (self._overrules or not theirs.WhichOneof("value")):
+                        theirs.dim_param = ours.dim_param

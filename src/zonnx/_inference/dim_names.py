@@ -1,0 +1,132 @@
+"""The two ways of writing a size that is not a number as a `dim_param`."""
+
+import itertools
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from zonnx import _dims
+from zonnx._dims import Dim, Expr
+from zonnx._dims.algebra import Atom
+from zonnx._graph.graph import Graph
+from zonnx._graph.types import VARYING, dims_in
+from zonnx._graph.value import Value
+from zonnx._inference.merging import declared_type
+
+
+class PlainNames:
+    """As onnx does: a declared name, or else `unk__N`."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._taken = {
+            name for value in values_of(graph) if value.info for name in _declared_names(value)
+        }
+        self._labels: dict[Expr, str] = {}
+        self._fresh_names = (f"unk__{number}" for number in itertools.count())
+
+    def __call__(self, dim: Expr) -> str:
+        return dim.name or self._label(dim)
+
+    def _label(self, dim: Expr) -> str:
+        if dim not in self._labels:
+            self._labels[dim] = next(name for name in self._fresh_names if name not in self._taken)
+        return self._labels[dim]
+
+
+class ExpressionNames(PlainNames):
+    """A Python expression over the names of the inputs' sizes, and of data-dependent ones.
+
+    An input's size whose name is arithmetic over the others' is spelled by that arithmetic. One
+    whose name is no identifier gets one, if some expression needs it.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        given = [dim for value in graph.inputs for dim in dims_in(value.type)]
+        symbols = [dim for dim in dict.fromkeys(given) if isinstance(dim, Expr)]
+        identifiers = {dim.name for dim in symbols if dim.name and _is_identifier(dim.name)}
+        self._taken |= identifiers
+        self._meanings: dict[Expr, Dim] = {}
+        for dim in symbols:
+            if dim.name and dim.name not in identifiers:
+                meaning = _dims.parse(dim.name, identifiers)
+                if isinstance(meaning, Expr) and _dims.is_exact(meaning):
+                    self._meanings[dim] = meaning
+        used = {dim for value in values_of(graph) for dim in dims_in(value.type)}
+        sizes = [dim for dim in used if isinstance(dim, Expr)]
+        operands = {s for dim in sizes if (inner := _dims.symbols_in(dim)) != {dim} for s in inner}
+        for dim in sorted(operands - self._meanings.keys(), key=str):
+            if dim.name and not _is_identifier(dim.name):
+                self._labels[dim] = self._free_identifier(dim.name)
+        for value in graph.inputs:
+            for axis, dim in enumerate(dims_in(value.type)):
+                if isinstance(dim, Expr) and not dim.name and dim is not VARYING:
+                    self._labels.setdefault(dim, self._free_identifier(f"{value.name}_{axis}"))
+        self._adopt_declared_names(graph, {dim.name for dim in sizes})
+
+    def __call__(self, dim: Expr) -> str:
+        if name := self._labels.get(dim) or dim.name:
+            return name
+        if any(not s.name and s not in self._labels for s in _dims.symbols_in(dim)):
+            return self._label(dim)
+        try:
+            meant = _dims.substitute(dim, self._meanings) if self._meanings else dim
+        except ZeroDivisionError:
+            return self._label(dim)
+        if _dims.is_exact(dim) and not _dims.is_exact(meant):
+            return self._label(dim)
+        return _dims.to_text(meant, self._spell)
+
+    def _spell(self, atom: Atom) -> str:
+        return self._labels.get(atom.expr, atom.name)
+
+    def _adopt_declared_names(self, graph: Graph, in_use: set[str | None]) -> None:
+        """A data-dependent size keeps the name that the model gave it, if no other has that."""
+        for value in values_of(graph):
+            if value.info is None or value.producer is None:
+                continue
+            for dim, declared in zip(
+                dims_in(value.type), dims_in(declared_type(value)), strict=False
+            ):
+                name = declared.name if isinstance(declared, Expr) else None
+                if not (isinstance(dim, Expr) and name and _is_identifier(name)):
+                    continue
+                is_fresh = not dim.name and _dims.symbols_in(dim) == {dim} and dim is not VARYING
+                if is_fresh and name not in in_use and dim not in self._labels:
+                    self._labels[dim] = name
+                    in_use.add(name)
+
+    def _free_identifier(self, text: str) -> str:
+        stem = re.sub(r"\W+", "_", str(text), flags=re.ASCII).strip("_")[:64]
+        stem = stem if _is_identifier(stem) else f"size_{stem}"
+        candidates = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
+        name = next(name for name in candidates if name not in self._taken)
+        self._taken.add(name)
+        return name
+
+
+def values_of(graph: Graph) -> Iterator[Value]:
+    """Every value that `graph` or a subgraph defines."""
+    yield from graph.inputs
+    yield from graph.initializers
+    for node in graph:
+        yield from node._outputs
+        if node._attributes:
+            for subgraph in node.subgraphs:
+                yield from values_of(subgraph)
+
+
+def _declared_names(value: Value) -> Iterable[str]:
+    return (dim.name for dim in dims_in(declared_type(value)) if isinstance(dim, Expr) and dim.name)
+
+
+def _is_identifier(name: str) -> bool:
+    """Whether Python reads `name` as itself, and it hides nothing that expressions use."""
+    return (
+        isinstance(name, str)
+        and name.isidentifier()
+        and not keyword.iskeyword(name)
+        and name not in ("min", "max")
+        and unicodedata.is_normalized("NFKC", name)
+    )

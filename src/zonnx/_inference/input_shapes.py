@@ -1,0 +1,89 @@
+"""Gives a model's inputs other shapes than they are declared with."""
+
+import operator
+from collections.abc import Mapping, Sequence
+
+from zonnx._graph.graph import Graph
+from zonnx._graph.types import TensorType, from_type_proto
+from zonnx._graph.value import Value
+from zonnx._inference.dim_names import values_of
+from zonnx._messages import TensorShapeProto, TypeProto, ValueInfoProto
+
+Size = int | str | None
+InputShapes = Mapping[str, Sequence[Size]]
+
+
+def set_input_shapes(graph: Graph, shapes: InputShapes) -> None:
+    """Redeclares the inputs. None keeps a size, and a named size changes wherever it is used.
+
+    If a size that was a number changes, what was declared of later values' shapes is dropped.
+    """
+    inputs = {value.name: value for value in graph.inputs}
+    renamed: dict[str, int | str] = {}
+    is_stale = False
+    for name, shape in shapes.items():
+        if name not in inputs:
+            known = ", ".join(repr(n) for n, value in inputs.items() if value.initializer is None)
+            raise ValueError(f"the model has no input {name!r}; its inputs are {known}")
+        sizes = [_checked_size(size, name) for size in shape]
+        for dim, size in zip(_dims_of(inputs[name], len(sizes)), sizes, strict=True):
+            if size is None:
+                continue
+            if dim.dim_param and renamed.setdefault(dim.dim_param, size) != size:
+                renamed[dim.dim_param] = ""  # One name was used for sizes that differ.
+            is_stale |= dim.HasField("dim_value") and dim.dim_value not in (size, -1)
+            _set(dim, size)
+    for value in values_of(graph):
+        is_port = inputs.get(value.name) is value
+        repeats = value.graph.repeats.get(value, ()) if value.graph else ()
+        for info in filter(None, (value.info, *(repeat.info for repeat in repeats))):
+            if is_port and info is not value.info and value.info is not None:
+                info.type.CopyFrom(value.info.type)
+                continue
+            given = shapes.get(value.name, ()) if is_port else ()
+            for axis, dim in enumerate(_shape_in(info.type).dim):
+                if axis < len(given) and given[axis] is not None:
+                    continue
+                size = renamed.get(dim.dim_param)
+                if size not in (None, "") and (is_port or not is_stale):
+                    _set(dim, size)
+                elif not is_port and value.initializer is None and (is_stale or size == ""):
+                    dim.ClearField("value")
+        if value.info is not None:
+            value._type = None
+
+
+def _checked_size(size: Size, name: str) -> Size:
+    if size is None or (isinstance(size, str) and size):
+        return size
+    if isinstance(size, str) or not 0 <= operator.index(size) < 2**63:
+        raise ValueError(f"input {name!r} cannot have a size of {size!r}")
+    return operator.index(size)
+
+
+def _dims_of(value: Value, rank: int) -> Sequence[TensorShapeProto.Dimension]:
+    if value.info is None:
+        value.info = ValueInfoProto(name=value.name)
+    declared = from_type_proto(value.info.type)
+    if not isinstance(declared, TensorType) or declared.rank not in (None, rank):
+        raise ValueError(f"input {value.name!r} is {declared}, and cannot have rank {rank}")
+    shape = value.info.type.tensor_type.shape
+    if declared.rank is None:
+        shape.CopyFrom(TensorShapeProto(dim=[{}] * rank))
+    return shape.dim
+
+
+def _shape_in(proto: TypeProto) -> TensorShapeProto:
+    match proto.WhichOneof("value"):
+        case "sequence_type":
+            return _shape_in(proto.sequence_type.elem_type)
+        case "optional_type":
+            return _shape_in(proto.optional_type.elem_type)
+    return proto.tensor_type.shape
+
+
+def _set(dim: TensorShapeProto.Dimension, size: Size) -> None:
+    if isinstance(size, str):
+        dim.dim_param = size
+    elif size is not None:
+        dim.dim_value = size

@@ -1,0 +1,87 @@
+"""A typed graph, for those who write compilers, converters and passes. See docs/ir.md."""
+
+import os
+from typing import Any
+
+from zonnx._dims import Dim, Expr
+from zonnx._graph import exporter, importer
+from zonnx._graph.attributes import AttributeRef
+from zonnx._graph.builder import Builder
+from zonnx._graph.cloning import clone
+from zonnx._graph.graph import Function, Graph, Model
+from zonnx._graph.node import Node
+from zonnx._graph.types import (
+    MapType,
+    OpaqueType,
+    OptionalType,
+    SequenceType,
+    SparseTensorType,
+    TensorType,
+    Type,
+)
+from zonnx._graph.value import Category, Role, Value
+from zonnx._inference.engine import infer
+from zonnx._messages import ModelProto
+from zonnx._storage import files
+from zonnx._storage.element_types import ElementType
+from zonnx.ops._config import Config
+
+__all__ = [
+    "AttributeRef",
+    "Builder",
+    "Category",
+    "Config",
+    "Dim",
+    "ElementType",
+    "Expr",
+    "Function",
+    "Graph",
+    "MapType",
+    "Model",
+    "Node",
+    "OpaqueType",
+    "OptionalType",
+    "Role",
+    "SequenceType",
+    "SparseTensorType",
+    "TensorType",
+    "Type",
+    "Value",
+    "clone",
+    "from_proto",
+    "infer",
+    "load",
+    "save",
+    "to_proto",
+]
+
+
+def load(path: str | os.PathLike[str], *, simplify: bool = False, mmap: bool = False) -> Model:
+    """Loads a model as `zonnx.load` does, simplifies it if asked, and types its values."""
+    proto = files.load_model(path, mmap=mmap)
+    if simplify:
+        import zonnx
+
+        proto = zonnx.simplify(proto)
+    return from_proto(proto)
+
+
+def from_proto(proto: ModelProto, *, typed: bool = True) -> Model:
+    """The IR of a model, which shares the weights with `proto` and never changes it.
+
+    Without `typed`, values have only their declared types until `infer` is called.
+    """
+    model = importer.from_proto(proto)
+    if typed:
+        infer(model)
+    return model
+
+
+def to_proto(model: Model) -> ModelProto:
+    """The model as a message, which shares its weights. Inferred types are not written."""
+    return exporter.to_proto(model)
+
+
+def save(model: Model, path: str | os.PathLike[str], **options: Any) -> None:
+    """Saves a model, with the options of `zonnx.save`."""
+    files.save_model(to_proto(model), path, **options)

@@ -1,0 +1,131 @@
+"""Infers the types and shapes of a model's values. See docs/shapes.md."""
+
+import copy
+import os
+from collections.abc import Mapping, Sequence
+
+from zonnx._inference import fragments, models
+from zonnx._inference.context import GraphInferencer, InferenceContext
+from zonnx._inference.input_shapes import InputShapes
+from zonnx._messages import (
+    IR_VERSION,
+    AttributeProto,
+    FunctionProto,
+    ModelProto,
+    NodeProto,
+    OperatorSetIdProto,
+    SparseTensorProto,
+    TensorProto,
+    TypeProto,
+)
+from zonnx._signatures import OpSchema
+from zonnx._storage import files
+from zonnx._storage.external import ModelFolder
+from zonnx.ops._shapes import InferenceError
+
+__all__ = [
+    "GraphInferencer",
+    "InferenceContext",
+    "InferenceError",
+    "infer_function_output_types",
+    "infer_node_outputs",
+    "infer_shapes",
+    "infer_shapes_path",
+]
+
+
+def infer_shapes(
+    model: ModelProto | bytes,
+    check_type: bool = False,
+    strict_mode: bool = False,
+    data_prop: bool = False,
+    *,
+    symbolic: bool = False,
+    input_shapes: InputShapes | None = None,
+) -> ModelProto:
+    """A copy of the model, sharing its weights, in which every value that can be is declared.
+
+    Args:
+        model: The model, of any size, or its bytes.
+        check_type: Raise InferenceError for an element type that an operator does not take.
+        strict_mode: Raise InferenceError at a contradiction, instead of passing over that node.
+        data_prop: Follow the elements of small tensors, such as shapes, through the nodes.
+        symbolic: Write each size as a Python expression over the names of the inputs' sizes,
+            instead of `unk__N`. It implies `data_prop`.
+        input_shapes: Shapes for some inputs, by name. A size is a number, a name, or None to
+            keep what is declared.
+    """
+    if isinstance(model, str | os.PathLike):
+        raise TypeError(
+            "infer_shapes takes a ModelProto or bytes: for a path, use infer_shapes_path"
+        )
+    if not isinstance(model, ModelProto | bytes):
+        raise TypeError(f"infer_shapes takes a ModelProto or bytes, not {type(model).__name__}")
+    result = ModelProto.FromString(model) if isinstance(model, bytes) else copy.deepcopy(model)
+    models.annotate(
+        result,
+        check_type=check_type,
+        strict=strict_mode,
+        data_prop=data_prop,
+        symbolic=symbolic,
+        input_shapes=input_shapes,
+    )
+    return result
+
+
+def infer_shapes_path(
+    model_path: str | os.PathLike[str],
+    output_path: str | os.PathLike[str] = "",
+    check_type: bool = False,
+    strict_mode: bool = False,
+    data_prop: bool = False,
+    *,
+    symbolic: bool = False,
+    input_shapes: InputShapes | None = None,
+) -> None:
+    """Like `infer_shapes`, from a file to `output_path`, or by default to the same file.
+
+    External data stays where it is, and only small tensors are read from it.
+    """
+    for role, path in ("model", model_path), ("output", output_path):
+        if not isinstance(path, str | bytes | os.PathLike):
+            hint = ": for a ModelProto, use infer_shapes" if isinstance(path, ModelProto) else ""
+            raise TypeError(f"the {role} path is a {type(path).__name__}, not a path{hint}")
+    model = files.load_model(model_path, load_external_data=False, mmap=True)
+    models.annotate(
+        model,
+        ModelFolder(model_path),
+        check_type=check_type,
+        strict=strict_mode,
+        data_prop=data_prop,
+        symbolic=symbolic,
+        input_shapes=input_shapes,
+    )
+    files.save_model(model, os.fspath(output_path) or model_path)
+
+
+def infer_node_outputs(
+    schema: OpSchema,
+    node: NodeProto,
+    input_types: Mapping[str, TypeProto],
+    input_data: Mapping[str, TensorProto] | None = None,
+    input_sparse_data: Mapping[str, SparseTensorProto] | None = None,
+    opset_imports: Sequence[OperatorSetIdProto] | None = None,
+    ir_version: int = IR_VERSION,
+) -> dict[str, TypeProto]:
+    """The types of a node's outputs, by name.
+
+    `input_types` has the node's inputs, and any values that its subgraphs read. ValidationError
+    means that the node does not fit `schema`.
+    """
+    constants = {**(input_data or {}), **(input_sparse_data or {})}
+    return fragments.node_outputs(
+        schema, node, input_types, constants, opset_imports or (), ir_version
+    )
+
+
+def infer_function_output_types(
+    function: FunctionProto, input_types: Sequence[TypeProto], attributes: Sequence[AttributeProto]
+) -> list[TypeProto]:
+    """The types of a function's outputs. An empty `TypeProto` stands for an omitted input."""
+    return fragments.function_outputs(function, input_types, attributes)
