@@ -2,8 +2,13 @@ cmake_minimum_required(VERSION 3.21)
 project(zonnx VERSION 0.1.0 LANGUAGES CXX)
 
 option(ZONNX_BUILD_PYTHON "Build the Python extension" ON)
+option(ZONNX_BUILD_TESTS "Build the C++ unit tests, for ctest" OFF)
 option(ZONNX_SANITIZE "Build with ASan and UBSan, and take every block from malloc" OFF)
 option(ZONNX_FUZZ "Build the decoder's libFuzzer target (needs Clang)" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT ZONNX_SANITIZE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -23,23 +28,36 @@ if(ZONNX_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
 
 # zonnx::NAME, from the sources in cpp/src/FOLDER. Further arguments are what it links to.
 function(zonnx_library name folder)
   file(GLOB sources CONFIGURE_DEPENDS cpp/src/${folder}/*.cpp)
   add_library(zonnx_${folder} STATIC ${sources})
   add_library(zonnx::${name} ALIAS zonnx_${folder})
-  target_include_directories(zonnx_${folder} PUBLIC cpp/include PRIVATE cpp/src)
+  set_target_properties(zonnx_${folder} PROPERTIES EXPORT_NAME ${name})
+  target_compile_features(zonnx_${folder} PUBLIC cxx_std_20)
+  target_include_directories(zonnx_${folder}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include> PRIVATE cpp/src)
   target_link_libraries(zonnx_${folder} PUBLIC ${ARGN})
+  install(TARGETS zonnx_${folder} EXPORT zonnx INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endfunction()
 
 zonnx_library(proto proto Threads::Threads)
 zonnx_library(ops ops zonnx::proto)
-file(GLOB checker_sources CONFIGURE_DEPENDS cpp/src/checker/*.cpp)
-if(checker_sources)
-  zonnx_library(zonnx checker zonnx::ops)
-else()
-  add_library(zonnx::zonnx ALIAS zonnx_ops)
+zonnx_library(zonnx checker zonnx::ops)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/zonnx)
+write_basic_package_version_file(zonnx-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(DIRECTORY cpp/include/ TYPE INCLUDE)
+install(EXPORT zonnx NAMESPACE zonnx:: FILE zonnx-targets.cmake DESTINATION ${package_folder})
+install(FILES cpp/zonnx-config.cmake ${PROJECT_BINARY_DIR}/zonnx-config-version.cmake
+  DESTINATION ${package_folder})
+
+if(ZONNX_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
 endif()
 
 if(ZONNX_FUZZ)

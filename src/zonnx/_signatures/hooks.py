@@ -73,6 +73,4 @@ def infer_in_context(schema: "OpSchema", context: Any) -> None:
 
 
 def _infer_node_outputs(*arguments: object) -> dict[str, TypeProto]:
-    inferred: dict[str, TypeProto]
-    inferred = import_module("zonnx.shape_inference").infer_node_outputs(*arguments)
-    return inferred
+    return dict(import_module("zonnx.shape_inference").infer_node_outputs(*arguments))

@@ -1,0 +1,73 @@
+#include <random>
+
+#include "sample_model.h"
+#include "testing.h"
+#include "zonnx/codec.h"
+#include "zonnx/io.h"
+
+using namespace zonnx;
+using namespace std::literals;
+
+static std::string_view weight_of(const ModelProto& model) {
+  return model.graph->initializer[0].raw_data;
+}
+
+TEST(encodes_as_protobuf_does) {
+  OperatorSetIdProto opset;
+  opset.domain = "ai";
+  opset.version = 300;
+  EXPECT(encode(opset) ==
+         "\x0a\x02"
+         "ai\x10\xac\x02");
+}
+
+TEST(keeps_unknown_fields) {
+  const std::string_view bytes = "\x10\x01\x78\x07";
+  EXPECT(encode(decode<OperatorSetIdProto>(bytes)) == bytes);
+}
+
+TEST(refuses_a_truncated_message) {
+  EXPECT_THROWS(DecodeError, "", decode<OperatorSetIdProto>("\x0a\x05xy"sv));
+}
+
+TEST(random_numbers_survive_the_wire) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 100; ++round) {
+    TensorProto tensor;
+    for (int i = 0; i < round; ++i) {
+      tensor.int64_data.push_back(static_cast<int64_t>(random()) >> random() % 64);
+    }
+    EXPECT(decode<TensorProto>(encode(tensor)) == tensor);
+  }
+}
+
+TEST(reading_an_unset_child_does_not_set_it) {
+  ModelProto model;
+  EXPECT(model.graph->node.empty() && !model.graph.has_value());
+  model.graph.edit();
+  EXPECT(model.graph.has_value());
+}
+
+TEST(a_copy_is_deep_but_shares_weights) {
+  const ModelProto model = sample_model();
+  ModelProto copy = model;
+  EXPECT(copy == model);
+  copy.graph.edit().node[0].op_type = "Sub";
+  EXPECT(model.graph->node[0].op_type == "Add");
+  EXPECT(weight_of(copy).data() == weight_of(model).data());
+}
+
+TEST(loads_what_it_saves) {
+  const ModelProto model = sample_model();
+  for (const Layout layout : {Layout::kOneFile, Layout::kExternalData}) {
+    save_model(model, "saved.onnx", {.layout = layout});
+    EXPECT(weight_of(load_model("saved.onnx", {.threads = 2})) == weight_of(model));
+    EXPECT(weight_of(load_model("saved.onnx", {.map = true})) == weight_of(model));
+    const ModelProto bare = load_model("saved.onnx", {.external_data = false});
+    EXPECT(is_external(bare.graph->initializer[0]) == (layout == Layout::kExternalData));
+  }
+}
+
+TEST(names_a_missing_file) {
+  EXPECT_THROWS(std::filesystem::filesystem_error, "absent.onnx", load_model("absent.onnx"));
+}
