@@ -90,11 +90,12 @@ def mark_statistics_as_consumed(op: Rewriter, x: Value, *parameters: Value) -> A
 
 
 @upgrade(NAME, to=7)
-def tell_mode_by_outputs(
-    op: Rewriter, *inputs: Value, is_test: int, outputs: tuple[bool, ...]
-) -> Any:
-    count = None if is_test or all(outputs[:5] + (len(outputs) == 5,)) else 5
-    spatial = 1 if inputs[1].rank == 1 else op.node.attribute("spatial")
+def tell_mode_by_outputs(op: Rewriter, *inputs: Value, is_test: int, spatial: int) -> Any:
+    count = 1 if is_test else 5
+    if is_test and any(value.is_used for value in op.node.outputs[1:]):
+        raise NotExpressible("its statistics are used in test mode")
+    # Before version 7, the parameters are vectors even without `spatial`.
+    spatial = 1 if inputs[1].rank == 1 else spatial
     return op.same(*inputs, outputs=count, is_test=None, spatial=spatial)
 
 

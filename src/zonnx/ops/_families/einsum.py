@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zonnx import _dims
 from zonnx._dims import Dim
 from zonnx._graph.types import NotKnown, TensorType
 from zonnx._graph.value import Value
@@ -55,7 +54,7 @@ def _split(term: str) -> tuple[str, ...]:
 
 
 @shape_rule("Einsum")
-def einsum_shape(*operands: TensorType, equation: str) -> TensorType:
+def einsum_shape(*operands: TensorType, equation: str = "") -> TensorType:
     terms, result = _parse(equation, [operand.rank for operand in operands])
     sizes: defaultdict[str, list[tuple[Dim]]] = defaultdict(list)
     for labels, operand in zip(terms, operands, strict=True):
@@ -124,7 +123,7 @@ def _multiplied(op: Rewriter, a: _Operand, b: _Operand, needed: Collection[str])
 
 def _is_stretched(a: _Operand, b: _Operand, label: str) -> bool:
     sizes = [value.shape[labels.index(label)] for value, labels in (a, b) if value.shape]
-    return len(sizes) == 2 and 1 in sizes and _dims.maximum(*sizes) != _dims.minimum(*sizes)
+    return len(sizes) == 2 and 1 in sizes and sizes[0] != sizes[1]
 
 
 def _arranged(op: Rewriter, operand: _Operand, labels: Labels) -> Value:

@@ -12,6 +12,7 @@ from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array, cast_like, widened
 from zonnx.ops._families.matmul import require_broadcasts_to
+from zonnx.ops._families.wider_types import at_least_float32, cast_back, type_name
 from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter
 from zonnx.ops._shapes import (
@@ -72,14 +73,9 @@ def _cast(op: Rewriter, x: Value, code: int) -> Value:
     return x if x.element and x.element.code == code else op.Cast(x, to=code)
 
 
-def _cast_like(op: Rewriter, x: Value, like: Value) -> Value:
-    return _cast(op, x, like.element.code) if like.element else op.CastLike(x, like)
-
-
 def _stash(op: Rewriter, x: Value, stash_type: int) -> Value:
     """As in the kernels, doubles are not narrowed."""
-    is_double = x.element and x.element.code == TensorProto.DOUBLE
-    return x if is_double else _cast(op, x, stash_type)
+    return x if type_name(x) == "double" else _cast(op, x, stash_type)
 
 
 def _axes_from(op: Rewriter, x: Value, axis: int) -> Any:
@@ -132,7 +128,7 @@ def layer_normalization_body(
 ) -> tuple[Value, ...]:
     wide = _stash(op, x, stash_type)
     mean, centered, deviation = _mean_and_deviation(op, wide, _axes_from(op, x, axis), epsilon)
-    scaled = op.Mul(_cast_like(op, op.Div(centered, deviation), x), scale)
+    scaled = op.Mul(cast_back(op, op.Div(centered, deviation), x), scale)
     results = [scaled if bias is None else op.Add(scaled, bias)]
     if len(outputs) > 1:
         results.append(_cast(op, mean, stash_type))
@@ -163,7 +159,7 @@ def rms_normalization_body(
 ) -> Value:
     wide = _stash(op, x, stash_type)
     normalized = op.Div(wide, _rms(op, wide, _axes_from(op, x, axis), epsilon))
-    return op.Mul(_cast_like(op, normalized, scale), scale)
+    return op.Mul(cast_back(op, normalized, scale), scale)
 
 
 def _channels(x: TensorType) -> Dim:
@@ -236,7 +232,7 @@ def group_normalization_body(
 ) -> Value:
     rows = op.Reshape(_stash(op, x, stash_type), [0, num_groups, -1])
     _, centered, deviation = _mean_and_deviation(op, rows, [2], epsilon)
-    normalized = _cast_like(op, op.Div(centered, deviation), x)
+    normalized = cast_back(op, op.Div(centered, deviation), x)
     if version >= 21:
         normalized = op.Reshape(normalized, op.Concat([0], op.Shape(scale), [-1], axis=0))
     result = op.Add(op.Mul(normalized, op.Unsqueeze(scale, [1])), op.Unsqueeze(bias, [1]))
@@ -279,11 +275,11 @@ def mean_variance_normalization(
 def mean_variance_normalization_body(
     op: Rewriter, x: Value, *, axes: Any, epsilon: float = _FIXED_EPSILON
 ) -> Value:
-    wide = _stash(op, x, TensorProto.FLOAT if x.element else TensorProto.DOUBLE)
+    wide = at_least_float32(op, x)
     over = op.constant(axes)
     centered = op.Sub(wide, op.ReduceMean(wide, over))
     deviation = op.Sqrt(op.ReduceMean(op.Mul(centered, centered), over))
-    return _cast_like(op, op.Div(centered, op.Add(deviation, op.constant(epsilon, like=wide))), x)
+    return cast_back(op, op.Div(centered, op.Add(deviation, op.constant(epsilon, like=wide))), x)
 
 
 @shape_rule("LpNormalization")

@@ -10,8 +10,8 @@ import numpy as np
 from zonnx import _dims
 from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
-from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array, cast_like, is_float, widened
+from zonnx.ops._families.wider_types import gained_types
 from zonnx.ops._families.windows import (
     Slide,
     padded,
@@ -25,6 +25,7 @@ from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
 from zonnx.ops._shapes import dims_of_rank, require, shaped, unify, unknown_dims
 
 same_meaning("MaxPool", at=[8, 11, 22])
+gained_types("MaxPool", at=12, int8="float", uint8="float")
 same_meaning("AveragePool", at=[11, 22])
 same_meaning("LpPool", "MaxUnpool", at=[11, 22])
 same_meaning("GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool", at=[22])
@@ -142,15 +143,6 @@ def pad_for_ceil_mode(
 ) -> Any:
     changes = _without_dilations(window.get("dilations")) | _without_ceil_mode(x, window)
     return op.same(x, **changes)
-
-
-@downgrade("MaxPool", below=12)
-def pool_integers_as_floats(op: Rewriter, x: Value) -> Any:
-    if x.element is None or x.element.kind == "float":
-        return None
-    pooled = op.same(op.Cast(x, to=TensorProto.FLOAT), outputs=len(op.node.outputs))
-    maxima, *indices = pooled if isinstance(pooled, tuple) else (pooled,)
-    return op.Cast(maxima, to=x.element.code), *indices
 
 
 @downgrade("AveragePool", below=19)

@@ -39,7 +39,7 @@ _EXACT_NUMERATOR = 64
 
 
 class _Axis(NamedTuple):
-    index: int  # type: ignore[assignment]
+    number: int
     old: int
     new: int
     scale: float
@@ -151,7 +151,7 @@ def resize(
     for axis in plan:
         points = _source_points(axis, transform, np.float32 if mode == "nearest" else np.float64)
         if crops:
-            outside.append((axis.index, (points < 0) | (points > axis.old - 1)))
+            outside.append((axis.number, (points < 0) | (points > axis.old - 1)))
         if mode == "nearest":
             result = _nearest(result, axis, points, nearest_mode)
             continue
@@ -162,9 +162,7 @@ def resize(
             result, axis, (zero_outside if exclude_outside else clamped)(taps, axis.old)
         )
     if mode != "nearest":
-        result = saturated(
-            np.rint(result) if antialias and x.dtype.kind in "iu" else result, x.dtype
-        )
+        result = _rounded_like(result, x)
     for index, beyond in outside:
         result.swapaxes(index, 0)[beyond] = "" if x.dtype == object else extrapolation_value
     return result
@@ -195,12 +193,12 @@ def _plan(
     ends = roi.astype(float).reshape(2, -1).tolist() if roi is not None and roi.size else []
     plan = [_Axis(*fields) for fields in zip(chosen, old, new, factors, *ends, strict=True)]
     changed = (a for a in plan if (a.new, a.scale, a.start, a.end) != (a.old, 1, 0, 1))
-    return sorted(changed, key=lambda axis: (min(axis.scale, 1), -axis.index))
+    return sorted(changed, key=lambda axis: (min(axis.scale, 1), -axis.number))
 
 
 def _source_points(axis: _Axis, transform: str, real: type[np.floating[Any]]) -> Array:
     """Where each pixel of the result lies in the input."""
-    places = np.arange(axis.new, dtype=real)
+    places: Array = np.arange(axis.new, dtype=real)
     scale, start, end, last = real(axis.scale), real(axis.start), real(axis.end), axis.old - 1
     match transform:
         case "pytorch_half_pixel" | "align_corners" if axis.new <= 1:
@@ -208,7 +206,8 @@ def _source_points(axis: _Axis, transform: str, real: type[np.floating[Any]]) ->
         case "half_pixel" | "pytorch_half_pixel":
             return (places + 0.5) / scale - 0.5
         case "half_pixel_symmetric":
-            return (places + 0.5 - axis.new / 2) / scale + last / 2
+            offset = axis.old / 2 * (1 - axis.new / (scale * axis.old))
+            return offset + (places + 0.5) / scale - 0.5
         case "align_corners":
             return places * last / (axis.new - 1)
         case "asymmetric":
@@ -220,26 +219,32 @@ def _source_points(axis: _Axis, transform: str, real: type[np.floating[Any]]) ->
         case "tf_crop_and_resize":
             # Rounding decides whether a point on the edge is outside, so it follows runtimes.
             first, width = np.float32(start), np.float32(end) - np.float32(start)
-            return (first * last + np.float32(places) * width * last / (axis.new - 1)).astype(real)
+            return (
+                first * last + places.astype(np.float32) * width * last / (axis.new - 1)
+            ).astype(real)
     raise ValueError(f"coordinate_transformation_mode cannot be {transform!r}")
 
 
 def _nearest(x: Array, axis: _Axis, points: Array, rounding: str) -> Array:
     require(rounding in _ROUNDINGS, f"nearest_mode cannot be {rounding!r}")
-    return x.take(as_indices(_ROUNDINGS[rounding](points)), axis.index, mode="clip")
+    return x.take(as_indices(_ROUNDINGS[rounding](points)), axis.number, mode="clip")
 
 
 def _filtered(x: Array, axis: _Axis, taps: Taps) -> Array:
     totals = taps.weights.sum(0)
     weights = (taps.weights / np.where(totals, totals, 1)).astype(x.real.dtype)
-    weights = weights.reshape(*weights.shape, *[1] * (x.ndim - 1 - axis.index))
-    result = x.take(taps.indices[0], axis.index)
+    weights = weights.reshape(*weights.shape, *[1] * (x.ndim - 1 - axis.number))
+    result = x.take(taps.indices[0], axis.number)
     result *= weights[0]
     for indices, weight in zip(taps.indices[1:], weights[1:], strict=True):
-        term = x.take(indices, axis.index)
+        term = x.take(indices, axis.number)
         term *= weight
         result += term
     return result
+
+
+def _rounded_like(result: Array, x: Array) -> Array:
+    return saturated(np.rint(result) if x.dtype.kind in "iub" else result, x.dtype)
 
 
 @kernel("Resize")
@@ -253,7 +258,7 @@ def upsample(x: Array, scales: Array, *, mode: str) -> Array:
             result = _nearest(result, axis, points, "ceil" if axis.scale < 1 else "floor")
         else:
             result = _filtered(result, axis, clamped(linear_taps(points), axis.old))
-    return result if mode == "nearest" else saturated(result, x.dtype)
+    return result if mode == "nearest" else _rounded_like(result, x)
 
 
 @kernel("Upsample")

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from zonnx._graph.value import Value
-from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array
 from zonnx.ops._registry import became_input, downgrade, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array, known_shape
@@ -109,8 +108,8 @@ def _require_old_rounding(scales: Array, transform: str, rounding: str) -> None:
         same = {"floor": scales >= 1, "ceil": scales <= 1}.get(rounding, scales == 1)
     else:
         # Growing by a whole factor repeats each pixel under these conventions too.
-        same = (scales % 1 == 0) & ("half_pixel" in transform and "tf" not in transform)
-        same &= rounding.startswith("round")
+        centered = transform in ("half_pixel", "pytorch_half_pixel")
+        same = (scales % 1 == 0) & (centered and rounding.startswith("round"))
     if not same.all():
         raise NotExpressible(f"it picks pixels by {transform} and {rounding}")
 
@@ -170,26 +169,27 @@ def _scattered(op: Rewriter, base: Value, places: list[int], updates: Any) -> Va
 
 
 def _only_grows(x: Value, scales: Any, sizes: Value | None) -> bool:
-    """Antialiasing then changes nothing, except how integers are rounded."""
-    is_real = x.element is not None and x.element.code in (TensorProto.FLOAT, TensorProto.DOUBLE)
     factors = _scales_for(x, sizes) if _is_given(sizes) else known_array(scales)
-    return is_real and bool((factors >= 1).all())
+    return bool((factors >= 1).all())
 
 
 @downgrade("Resize", below=19)
 def drop_symmetry(
     op: Rewriter,
-    *inputs: Any,
+    x: Value,
+    roi: Value | None,
+    scales: Any,
+    sizes: Value | None,
+    *,
     coordinate_transformation_mode: str,
     keep_aspect_ratio_policy: str,
 ) -> Value | None:
     if coordinate_transformation_mode != "half_pixel_symmetric":
         return None
-    _, _, scales, sizes = (*inputs, None, None, None)[:4]
     if _is_given(sizes):
         is_rounded = keep_aspect_ratio_policy != "stretch"
     else:
         is_rounded = bool((known_array(scales) % 1).any())
     if is_rounded:
         raise NotExpressible("its coordinates are half_pixel_symmetric")
-    return op.same(*inputs, coordinate_transformation_mode="half_pixel")
+    return op.same(x, roi, scales, sizes, coordinate_transformation_mode="half_pixel")

@@ -1,5 +1,6 @@
 """GridSample, AffineGrid and DeformConv: reading an image at points that are computed."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -23,6 +24,7 @@ from zonnx.ops._families.interpolation import (
     saturated,
     zero_outside,
 )
+from zonnx.ops._families.wider_types import at_least_float32, cast_back, has_kind
 from zonnx.ops._families.windows import slides, split_image, tiles
 from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter
@@ -99,6 +101,56 @@ def name_mode_for_images(op: Rewriter, x: Value, grid: Value, *, mode: str) -> V
     if 4 not in (x.rank, grid.rank):
         raise NotExpressible(f"{x.name!r} is not known to have rank 4")
     return op.same(x, grid, mode={"linear": "bilinear", "cubic": "bicubic"}.get(mode, mode))
+
+
+@downgrade("GridSample", below=16)
+def gather_neighbours(
+    op: Rewriter, x: Value, grid: Value, *, mode: str, padding_mode: str, align_corners: int
+) -> Value:
+    if mode == "bicubic" or padding_mode == "reflection":
+        raise NotExpressible(f"its mode is {mode}, with {padding_mode} padding")
+    if not has_kind(x, "float"):
+        raise NotExpressible(f"{x.name!r} is not known to hold floats")
+    shape, field = op.Shape(x), op.Reshape(at_least_float32(op, grid), [0, 1, -1, 2])
+    width = op.Gather(shape, 3)
+    rows, columns = (
+        _tap_nodes(op, op.Gather(field, index, axis=3), size, mode, padding_mode, align_corners)
+        for index, size in ((1, op.Gather(shape, 2)), (0, width))
+    )
+    pixels = op.Reshape(x, [0, 0, -1])
+    planes = op.Slice(shape, [0], [2])
+    each_channel = op.Concat(planes, [1], axis=0)
+    terms = []
+    for (row, row_weight), (column, column_weight) in itertools.product(rows, columns):
+        places = op.Expand(op.Add(op.Mul(row, width), column), each_channel)
+        weight = cast_back(op, op.Mul(row_weight, column_weight), x)
+        terms.append(op.Mul(op.GatherElements(pixels, places, axis=2), weight))
+    points = op.Slice(op.Shape(grid), [1], [3])
+    return op.Reshape(op.Sum(*terms), op.Concat(planes, points, axis=0))
+
+
+def _tap_nodes(
+    op: Rewriter, coordinates: Value, size: Value, mode: str, padding: str, align_corners: int
+) -> list[tuple[Value, Value]]:
+    """`_grid_taps` as nodes: an index and a weight for each tap."""
+    zero, half, one = (op.constant(number, like=coordinates) for number in (0, 0.5, 1))
+    length = cast_back(op, size, coordinates)
+    last = op.Sub(length, one)
+    points = op.Mul(op.Mul(op.Add(coordinates, one), half), last if align_corners else length)
+    points = points if align_corners else op.Sub(points, half)
+    if mode == "nearest":
+        taps = [(op.Round(points), one)]
+    else:
+        below = op.Floor(points)
+        fraction = op.Sub(points, below)
+        taps = [(below, op.Sub(one, fraction)), (op.Add(below, one), fraction)]
+    made = []
+    for place, weight in taps:
+        inside = op.Min(op.Max(place, zero), last)
+        if padding == "zeros":
+            weight = op.Where(op.Equal(inside, place), weight, zero)
+        made.append((op.Cast(inside, to=TensorProto.INT64), weight))
+    return made
 
 
 @shape_rule("AffineGrid")

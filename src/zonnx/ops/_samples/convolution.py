@@ -55,10 +55,10 @@ def conv_transpose_samples(rng: np.random.Generator) -> Iterator[Sample]:
 
 @samples("Col2Im")
 def col2im_samples(rng: np.random.Generator) -> Iterator[Sample]:
-    for rank in 2, 3:
-        window = random_window(rng, rank)
+    for name, rank, dilated in ("2d", 2, True), ("3d", 3, False), ("3d_dilated", 3, True):
+        window = random_window(rng, rank, dilated=dilated)
         sizes = rng.integers(5, 8, rank).tolist()
         blocks = math.prod(axis.stops for axis in slides(sizes, **window))
         taps = window.pop("kernel_shape")
         inputs = [floats(rng, 2, 2 * math.prod(taps), blocks), ints(*sizes), ints(*taps)]
-        yield Sample(f"{rank}d", inputs, window, constants=[1, 2])
+        yield Sample(name, inputs, window, constants=[1, 2])

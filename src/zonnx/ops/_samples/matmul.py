@@ -50,7 +50,8 @@ def einsum_samples(rng: np.random.Generator) -> Iterator[Sample]:
     i, j, k = rng.integers(2, 5, 3)
     for name, equation, *shapes in [
         ("attention", "bhid, bhjd -> bhij", (2, 3, i, k), (2, 3, j, k)),
-        ("implicit", "aj,jB", (i, j), (j, k)),
+        ("implicit", "kj,ji", (i, j), (j, k)),
+        ("capital_first", "aj,jB", (i, j), (j, k)),
         ("ellipsis", "...ij,...j->...i", (2, 1, i, j), (1, 3, j)),
         ("two_sums", "ijk,kj->i", (i, j, k), (k, j)),
         ("chain", "ij,jk,kl->li", (i, j), (j, k), (k, 2)),
@@ -58,5 +59,5 @@ def einsum_samples(rng: np.random.Generator) -> Iterator[Sample]:
         ("diagonal", "...ii->...i", (2, i, i)),
         ("total", "ij->", (i, j)),
     ]:
-        operands = [floats(rng, *shape) for shape in shapes]  # type: ignore[misc]
+        operands = [floats(rng, *shape) for shape in shapes]
         yield Sample(str(name), operands, {"equation": equation})

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ def resize_samples(rng: np.random.Generator) -> Iterator[Sample]:
     scales = np.array([1, 1, *rng.choice([0.5, 0.6, 0.75, 1.5, 2, 2.3], 2)], np.float32)
     sizes = ints(1, 2, *rng.integers(1, 12, 2))
     for mode in "nearest", "linear", "cubic":
-        attributes = {
+        attributes: dict[str, Any] = {
             "mode": mode,
             "coordinate_transformation_mode": str(rng.choice(_TRANSFORMS)),
             "nearest_mode": str(rng.choice(_ROUNDINGS)),
