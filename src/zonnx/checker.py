@@ -128,7 +128,8 @@ def find_problems(
 
     from zonnx._inference import full_check as inference  # it loads NumPy and the operators
 
-    causes = inference.problems(model, base_dir if check_external_data_files else None)
+    folder = os.fspath(base_dir) if base_dir is not None and check_external_data_files else None
+    causes = inference.problems(model, folder)
     return [Problem(_INFERENCE_FAILED, (), "", None, cause, "", cause) for cause in causes]
 
 

@@ -5,7 +5,8 @@ import random
 import onnx
 from google.protobuf.descriptor import FieldDescriptor
 
-_NUMBERS = [-1, 0, 1, 2, 3, 4, 7, 8, 9, 11, 13, 14, 17, 22, 27, 99]
+# Not -1, which onnx takes for "not imported" when it is the version of an opset.
+_NUMBERS = [-2, 0, 1, 2, 3, 4, 7, 8, 9, 11, 13, 14, 17, 22, 27, 99]
 _WORDS = ["", "unheard_of", "__private", "Relu", "Upsample", "Scale", "ai.onnx.ml", "axis"]
 
 

@@ -25,9 +25,10 @@ struct Problem {
   /// The rule that is broken, such as "input-not-defined". Codes are stable; wording is not.
   std::string code;
   /// The way to the fault, outermost first: {"node 'if' (If)", "attribute 'then_branch'",
-  /// "node #2 (Relu)"}. It is empty for the model itself and for its main graph.
+  /// "node #2 (Relu)"}. It is empty for the model itself and for its main graph. In a long way,
+  /// "..." stands for the middle.
   std::vector<std::string> place;
-  /// The name of the innermost node on that way, and its position in its graph or function.
+  /// The name of the innermost node on that way, cut at 1 KiB, and its position in its graph.
   std::string node_name;
   std::optional<size_t> node_index;
   std::string cause;

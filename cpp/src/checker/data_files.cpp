@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "checker/rules.h"
+#include "zonnx/element_type.h"
 
 namespace zonnx::checker {
 namespace {
@@ -74,7 +75,8 @@ void check_external_data(const TensorProto& tensor, uint64_t needed, const Place
                             {"its data file ", String(reference.location), " names a folder"});
     }
     code = kBadRange;
-    if (tensor.segment.has_value()) reference.length = needed;
+    // A segment needs less than the length that its dims imply.
+    if (reference.length == byte_size(tensor)) reference.length = needed;
     const std::optional<uint64_t> size = file_size(tensor, reference, place, run);
     if (const uint64_t length = size ? reference.length_within(*size) : needed; length < needed) {
       run.report.add(

@@ -104,8 +104,7 @@ void check_attributes(const NodeProto& node, const ops::Signature& signature, co
         for (const ops::Attribute& known : signature.attributes) offer(known.name);
       });
       run.report.add(place, kMismatch,
-                     {"Unrecognized attribute: ", escaped(given.name), " is not among those of ",
-                      title(signature)},
+                     {"Unrecognized attribute: ", escaped(given.name), " for ", title(signature)},
                      meant);
     } else if (given.type != formal->type) {
       run.report.add(place, kMismatch,

@@ -7,7 +7,8 @@
 namespace zonnx::checker {
 namespace {
 
-// Without a limit, memory would grow with the number of problems times their depth.
+// Without limits, memory would grow with the number of problems times the length of their place.
+constexpr size_t kLongestNodeName = 1024;
 constexpr size_t kOuterSteps = 4;
 constexpr size_t kInnerSteps = 12;
 
@@ -53,7 +54,7 @@ void Report::add(const Place& place, const char* code, std::initializer_list<Wor
   std::vector<const Place*> steps;
   for (const Place* step = &place; step->kind; step = step->outer) steps.push_back(step);
   if (const auto found = std::ranges::find_if(steps, &Place::node); found != steps.end()) {
-    problem.node_name = (*found)->node->name;
+    problem.node_name = (*found)->node->name.view().substr(0, kLongestNodeName);
     if ((*found)->index != Place::kNoIndex) problem.node_index = (*found)->index;
   }
   std::ranges::reverse(steps);
