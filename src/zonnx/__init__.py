@@ -119,16 +119,21 @@ __all__ = [
     "save",
     "save_model",
     "save_tensor",
+    "simplify",
     "write_external_data_tensors",
 ]
 
 TYPE_CHECKING = False  # importing typing would take longer than importing zonnx
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from zonnx._simplifier import simplify
+else:
 
     def __getattr__(name: str) -> object:
         """Submodules load on first use, which keeps `import zonnx` quick and free of NumPy."""
         from importlib import import_module
 
+        if name == "simplify":
+            return import_module("zonnx._simplifier").simplify
         module = f"{__name__}.{name}"
         try:
             if name.isidentifier() and not name.startswith("__"):

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from zonnx import _simplifier
 from zonnx._dims import Dim, Expr
 from zonnx._graph import exporter, importer
 from zonnx._graph.attributes import AttributeRef
@@ -59,11 +60,7 @@ __all__ = [
 def load(path: str | os.PathLike[str], *, simplify: bool = False, mmap: bool = False) -> Model:
     """Loads a model as `zonnx.load` does, simplifies it if asked, and types its values."""
     proto = files.load_model(path, mmap=mmap)
-    if simplify:
-        import zonnx
-
-        proto = zonnx.simplify(proto)
-    return from_proto(proto)
+    return from_proto(_simplifier.simplify(proto) if simplify else proto)
 
 
 def from_proto(proto: ModelProto, *, typed: bool = True) -> Model:

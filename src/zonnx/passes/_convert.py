@@ -45,7 +45,7 @@ def _advance(node: Node, opset: int) -> list[Node]:
     try:
         if source is not target:
             return _step(node, source, opset)
-        _check_types(node, source)
+        check_types(node, source)
     except NotExpressible:
         if operator_of(node).body is None:
             raise
@@ -77,7 +77,7 @@ def _step(node: Node, source: OpSchema, opset: int) -> list[Node]:
     return rewrite(node, generic, version) or []
 
 
-def _check_types(node: Node, schema: OpSchema) -> None:
+def check_types(node: Node, schema: OpSchema) -> None:
     allowed = {c.type_param_str: c.allowed_type_strs for c in schema.type_constraints}
     for values, formals in (node.inputs, schema.inputs), (node.outputs, schema.outputs):
         for index, value in enumerate(values):

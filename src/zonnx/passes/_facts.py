@@ -1,0 +1,71 @@
+"""What rules ask about nodes and values."""
+
+from typing import Any
+
+from zonnx._dims import Expr
+from zonnx._graph.attributes import AttributeRef
+from zonnx._graph.node import Node
+from zonnx._graph.types import TensorType
+from zonnx._graph.value import Value
+from zonnx.ops._binding import moved_array
+from zonnx.ops._registry import operator_of
+
+
+def has_references(node: Node) -> bool:
+    """Whether the node's meaning depends on how its function is called."""
+    return any(isinstance(value, AttributeRef) for value in node.attributes.values())
+
+
+def is_plain(node: Node) -> bool:
+    """Whether rules may take the node at its word: before opset 7, broadcasting was different."""
+    return not node.domain and node.opset >= 7 and not has_references(node)
+
+
+def made_by(value: Value, *op_types: str) -> Node | None:
+    """The plain node of one of these operators whose first output is `value`."""
+    node = value.producer
+    fits = node and node.op_type in op_types and node.output is value and is_plain(node)
+    return node if fits else None
+
+
+def is_read_once(value: Value) -> bool:
+    return sum(value._readers.values()) == 1 and not value.is_output
+
+
+def known_elements(value: Value) -> tuple[Any, ...] | None:
+    """The elements of a small tensor, as numbers or symbolic sizes."""
+    return value.type.values if isinstance(value.type, TensorType) else None
+
+
+def operand(node: Node, index: int, default: Any = None) -> Any:
+    """The numbers in a small input, or in the attribute that stands for it at this version.
+
+    It gives `default` if the input is omitted, and None if the numbers are not known.
+    """
+    for move in operator_of(node).moves:
+        if move.index == index:
+            array = moved_array(node, move)
+            return default if array is None else tuple(array.ravel().tolist())
+    value = node.input(index)
+    if value is None:
+        return default
+    elements = known_elements(value)
+    return None if elements is None or any(isinstance(e, Expr) for e in elements) else elements
+
+
+def single_number(value: Value) -> float | None:
+    """The number in a constant of one element, if broadcasting it adds no axis for any reader."""
+    elements, rank = known_elements(value), value.rank
+    if elements is None or len(elements) != 1 or not isinstance(elements[0], int | float):
+        return None
+    if rank and not all(_has_operand_of_rank(node, value, rank) for node in value.consumers):
+        return None
+    return elements[0]
+
+
+def is_float(value: Value) -> bool:
+    return value.element is not None and value.element.kind == "float" and value.element.bits >= 16
+
+
+def _has_operand_of_rank(node: Node, besides: Value, rank: int) -> bool:
+    return any((other.rank or 0) >= rank for other in node.inputs if other is not besides)

@@ -1,0 +1,116 @@
+"""Nodes whose inputs are all constants are computed now."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from zonnx._graph.builder import Builder
+from zonnx._graph.graph import Model
+from zonnx._graph.node import Node
+from zonnx._graph.types import NotKnown, TensorType
+from zonnx._graph.value import Value
+from zonnx._runtime.steps import compile_node
+from zonnx.ops._registry import operator_of
+from zonnx.passes._facts import has_references
+from zonnx.passes._rules import graphs_of, replace
+from zonnx.passes._types import type_node
+
+QUANTIZERS = {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "DequantizePacked"}
+"""Runtimes look for these nodes to choose integer kernels, so they stay as they are."""
+
+# A result this small takes little more room than the node that it replaces.
+_NEGLIGIBLE_BYTES = 256
+
+
+class ConstantFolding:
+    """The pass. Over all its runs, it adds at most `max_growth` bytes of constants to the model."""
+
+    __name__ = "fold_constants"
+
+    def __init__(self, max_growth: int) -> None:
+        self._allowance = max_growth
+
+    def __call__(self, model: Model, /) -> bool:
+        changed = False
+        for node in model.walk():
+            if node.op_type != "Constant" and any(value.is_used for value in node.outputs):
+                results = _inferred(node) or self._computed(node)
+                if results is not None and node.graph is not None:
+                    op = Builder(node.graph, node, on_node=type_node)
+                    changed |= replace(
+                        node, list(map(_named, node.outputs, map(op.constant, results)))
+                    )
+        return changed
+
+    def _computed(self, node: Node) -> list[Any] | None:
+        inputs = {value for value in node.inputs if value.name}
+        if not all(value.is_constant for value in inputs) or not is_pure(node):
+            return None
+        freed = sum(_size(v) or 0 for v in inputs if v.consumers == [node] and not v.is_output)
+        limit = max(freed + self._allowance, _NEGLIGIBLE_BYTES)
+        sizes = list(map(_size, node.outputs))
+        if sum(size or 0 for size in sizes) > limit or (None in sizes and _may_be_huge(node)):
+            return None
+        try:
+            with np.errstate(divide="raise", over="ignore", under="ignore", invalid="ignore"):
+                results = compile_node(node)([value.array for value in node.inputs])
+        except Exception:  # the node stays, to fail at run time if it is ever reached
+            return None
+        results = results[: len(node.outputs)]
+        if not all(isinstance(result, np.ndarray) for result in results):
+            return None
+        size = sum(result.nbytes for result in results)
+        if size > limit:
+            return None
+        if size > _NEGLIGIBLE_BYTES:
+            self._allowance -= size - freed
+        return results
+
+
+def default_max_growth(model: Model) -> int:
+    """16 KiB, and a twentieth of the model's weights."""
+    weights = (value for graph in graphs_of(model) for value in graph.initializers)
+    return (16 << 10) + sum(_size(value) or 0 for value in weights) // 20
+
+
+def is_pure(node: Node) -> bool:
+    """Whether the node is known to give the same results for the same inputs, and may go."""
+    kernel = operator_of(node).kernel
+    if kernel is None or kernel.random or node.op_type in QUANTIZERS:
+        return False
+    return not node.subgraphs and not has_references(node)
+
+
+def _inferred(node: Node) -> list[Any] | None:
+    """Integers that inference worked out, as from the Shape of a tensor of fixed size."""
+    results = []
+    for value in node.outputs:
+        type_ = value.type
+        if not isinstance(type_, TensorType) or type_.values is None or type_.element is None:
+            return None
+        try:
+            elements = type_.constants()
+        except NotKnown:
+            return None
+        if type_.element.kind not in ("int", "bool") or not is_pure(node):
+            return None
+        results.append(np.array(elements, type_.element.dtype).reshape(type_.dims))  # type: ignore[arg-type]
+    return results
+
+
+def _named(old: Value, new: Value) -> Value:
+    new.name = old.name or new.name
+    return new
+
+
+def _size(value: Value) -> int | None:
+    sizes = [size for size in value.shape or () if isinstance(size, int)]
+    if value.element is None or len(sizes) != value.rank:
+        return None
+    return value.element.raw_size(math.prod(sizes))
+
+
+def _may_be_huge(node: Node) -> bool:
+    """Where inference cannot tell a result's size, these are the nodes that keep it in bounds."""
+    return node.op_type not in ("NonZero", "Unique", "Compress", "NonMaxSuppression", "StringSplit")

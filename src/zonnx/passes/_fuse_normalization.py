@@ -1,0 +1,73 @@
+"""LayerNormalization and RMSNormalization that are spelt out become one node."""
+
+import numpy as np
+
+from zonnx._graph.node import Node
+from zonnx._graph.value import Value
+from zonnx.passes._facts import is_read_once, made_by, operand
+from zonnx.passes._rules import Editor, Rules
+from zonnx.passes.pattern import Operand, Pattern, number
+from zonnx.passes.pattern import op as p
+
+fuse_normalization = Rules("fuse_normalization")
+rule = fuse_normalization.on
+
+
+def _over_root_mean_square(x: Operand) -> Pattern:
+    squares = p.Pow(x, 2) | p.Mul(x, x)
+    variance = p.Add(p.ReduceMean(squares, name="spread"), number("epsilon"))
+    inverse = p.Reciprocal(p.Sqrt(variance)) | p.Div(1, p.Sqrt(variance)) | p.Pow(variance, -0.5)
+    return p.Div(x, p.Sqrt(variance)) | p.Mul(x, inverse)
+
+
+def _first_axis(x: Value, *means: Node) -> int | None:
+    """Where the axes begin that all the means are taken over, if they are the last ones."""
+    # The fused nodes compute in float32, which would lose a double's precision.
+    if x.element is None or x.element.name == "DOUBLE":
+        return None
+    found = set()
+    for mean in means:
+        axes = operand(mean, 1)
+        if not axes or not mean.attribute("keepdims") or (x.rank is None and max(axes) >= 0):
+            return None
+        found.add(tuple(sorted(axis - (x.rank or 0) if axis >= 0 else axis for axis in axes)))
+    (axes, *others) = found
+    return axes[0] if not others and axes == tuple(range(axes[0], 0)) else None
+
+
+def _unit_scale(op: Editor, x: Value, axis: int) -> Value | None:
+    sizes = [size for size in (x.shape or ())[axis:] if isinstance(size, int)]
+    return op.constant(np.ones(sizes), like=x) if len(sizes) == -axis else None
+
+
+@rule(_over_root_mean_square(p.Sub("x", p.ReduceMean("x", name="center"))))
+def layer_norm(
+    op: Editor, node: Node, *, x: Value, center: Node, spread: Node, epsilon: float
+) -> Value | None:
+    axis = _first_axis(x, center, spread)
+    scale = axis and _unit_scale(op, x, axis)
+    return op.LayerNormalization(x, scale, axis=axis, epsilon=epsilon) if scale else None
+
+
+@rule(_over_root_mean_square("x"))
+def rms_norm(op: Editor, node: Node, *, x: Value, spread: Node, epsilon: float) -> Value | None:
+    axis = _first_axis(x, spread)
+    scale = axis and _unit_scale(op, x, axis)
+    return op.RMSNormalization(x, scale, axis=axis, epsilon=epsilon) if scale else None
+
+
+@rule("Mul", "Add")
+def scale_or_bias_into_norm(op: Editor, node: Node) -> Value | None:
+    norms = ["LayerNormalization"] + ["RMSNormalization"] * (node.op_type == "Mul")
+    for y, other in node.inputs, node.inputs[::-1]:
+        norm = made_by(y, *norms)
+        if not norm or len(norm.outputs) > 1 or norm.input(2) or not is_read_once(y):
+            continue
+        x, scale = norm.inputs[:2]
+        if scale.shape is None or other.shape != scale.shape:
+            continue
+        if node.op_type == "Add":
+            return op.call(norm.op_type, x, scale, other, **norm.attributes)
+        if scale.is_constant and np.all(scale.array == 1):
+            return op.call(norm.op_type, x, other, **norm.attributes)
+    return None

@@ -1,0 +1,168 @@
+"""Nodes in a row that one node can stand for are merged."""
+
+from collections.abc import Sequence
+
+from zonnx import _dims
+from zonnx._dims import Dim
+from zonnx._graph.node import Node
+from zonnx._graph.types import Shape
+from zonnx._graph.value import Value
+from zonnx._storage.element_types import ElementType
+from zonnx.passes._facts import is_read_once, known_elements, made_by, operand
+from zonnx.passes._rules import Editor, Rules
+from zonnx.passes._views import VIEWS, is_open, view
+
+merge_chains = Rules("merge_chains")
+rule = merge_chains.on
+
+# Bits of precision, for the floats in which all others of no more bits and range fit.
+_PRECISION = {"FLOAT16": 11, "BFLOAT16": 8, "FLOAT": 24, "DOUBLE": 53}
+_END = 2**63 - 1
+
+
+def order_of(transpose: Node) -> Sequence[int] | None:
+    order: Sequence[int] | None = transpose.attribute("perm")
+    rank = transpose.inputs[0].rank
+    return range(rank)[::-1] if order is None and rank is not None else order
+
+
+@rule("Transpose")
+def transposes(op: Editor, node: Node) -> Value | None:
+    inner = made_by(node.inputs[0], "Transpose")
+    first, second = inner and order_of(inner), order_of(node)
+    if not inner or not first or not second:
+        return None
+    return op.Transpose(inner.inputs[0], perm=[first[axis] for axis in second])
+
+
+@rule(*VIEWS)
+def views(op: Editor, node: Node) -> Value | None:
+    inner = made_by(node.inputs[0], *VIEWS)
+    if inner is None:
+        return None
+    x, shape = inner.inputs[0], node.output.shape
+    if shape is not None and (merged := view(op, x, shape, was_open=is_open(node))):
+        return merged
+    if node.op_type == "Reshape" and _copies_no_size(node):
+        return op.Reshape(x, node.inputs[1], **node.attributes)
+    return None
+
+
+def _copies_no_size(reshape: Node) -> bool:
+    target = known_elements(reshape.inputs[1])
+    never_zero = target is not None and all(_dims.differ(size, 0) for size in target)
+    return never_zero or bool(reshape.attribute("allowzero"))
+
+
+@rule("Reshape")
+def transpose_of_merged_axes(op: Editor, node: Node) -> Value | None:
+    """Axes that are merged, moved and split again can be moved as they are."""
+    transpose = made_by(node.inputs[0], "Transpose")
+    merge = transpose and made_by(transpose.inputs[0], "Reshape")
+    if not transpose or not merge or not is_read_once(transpose.output):
+        return None
+    x, order = merge.inputs[0], order_of(transpose)
+    groups = x.shape and merge.output.shape and _groups(x.shape, merge.output.shape)
+    if not groups or not order or x.shape is None:
+        return None
+    moved = [axis for group in order for axis in groups[group]]
+    fits = tuple(x.shape[axis] for axis in moved) == node.output.shape
+    return op.Transpose(x, perm=moved) if fits else None
+
+
+def _groups(fine: Shape, coarse: Shape) -> list[range] | None:
+    """For each size of `coarse`, the run of axes of `fine` that it is the product of."""
+    groups, start = [], 0
+    for size in coarse:
+        stop = start
+        product: Dim = 1
+        while stop < len(fine) and product != size:
+            product, stop = product * fine[stop], stop + 1
+        if product != size:
+            return None
+        groups.append(range(start, stop))
+        start = stop
+    return groups if start == len(fine) else None
+
+
+@rule("Slice")
+def slices(op: Editor, node: Node) -> Value | None:
+    inner = made_by(node.inputs[0], "Slice")
+    first, second = inner and _cuts(inner), _cuts(node)
+    if not inner or not first or not second:
+        return None
+    cuts = first | second
+    for axis in first.keys() & second.keys():
+        (start, stop, step), (more_start, more_stop, more_step) = first[axis], second[axis]
+        if step != 1 or min(start, stop, more_start, more_stop, more_step) < 0:
+            return None
+        cuts[axis] = min(start + more_start, _END), min(stop, start + more_stop), more_step
+    starts, stops, steps = map(list, zip(*cuts.values(), strict=True))
+    strided = any(step != 1 for step in steps)
+    return op.Slice(inner.inputs[0], starts, stops, list(cuts), steps if strided else None)
+
+
+def _cuts(node: Node) -> dict[int, tuple[int, int, int]] | None:
+    starts, stops, rank = operand(node, 1), operand(node, 2), node.inputs[0].rank
+    if starts is None or stops is None:
+        return None
+    axes, steps = operand(node, 3, range(len(starts))), operand(node, 4, (1,) * len(starts))
+    if axes is None or steps is None or (rank is None and min(axes, default=0) < 0):
+        return None
+    axes = [axis + (rank or 0) if axis < 0 else axis for axis in axes]
+    return dict(zip(axes, zip(starts, stops, steps, strict=False), strict=False))
+
+
+@rule("Concat")
+def concats(op: Editor, node: Node) -> Value | None:
+    axis, rank = node.attribute("axis"), node.output.rank
+    same_axis = (axis, axis - rank, axis + rank) if rank else (axis,)
+    parts: list[Value] = []
+    for x in node.inputs:
+        inner = made_by(x, "Concat") if is_read_once(x) else None
+        parts += inner.inputs if inner and inner.attribute("axis") in same_axis else [x]
+    return op.Concat(*parts, axis=axis) if parts != list(node.inputs) else None
+
+
+@rule("Cast")
+def casts(op: Editor, node: Node) -> Value | None:
+    inner = made_by(node.inputs[0], "Cast")
+    if inner is None:
+        return None
+    source, middle, target = inner.inputs[0].element, inner.output.element, node.output.element
+    if not source or not middle or not target or not _holds_all_of(middle, source):
+        return None
+    # How a number is spelt, and how one out of range is narrowed, depend on the type it comes from.
+    if target.kind == "string" or target.bits < 8:
+        return None
+    if target.kind in ("int", "uint") and middle.kind == "float" and source.kind != "float":
+        return inner.inputs[0] if source == target else None
+    return op.Cast(inner.inputs[0], **node.attributes)
+
+
+def _holds_all_of(wide: ElementType, narrow: ElementType) -> bool:
+    if narrow.kind == "bool":
+        return wide.kind in ("int", "uint") or wide.name in _PRECISION
+    if narrow.kind == "float":
+        return narrow.name in _PRECISION and wide.name in _PRECISION and wide.bits > narrow.bits
+    if narrow.kind not in ("int", "uint"):
+        return False
+    if wide.kind == "float":
+        return narrow.bits <= _PRECISION.get(wide.name, 0)
+    return wide.kind in (narrow.kind, "int") and wide.bits > narrow.bits
+
+
+@rule("SequenceAt")
+def item_of_listed_sequence(op: Editor, node: Node) -> Value | None:
+    inner, position = made_by(node.inputs[0], "SequenceConstruct"), operand(node, 1)
+    if inner and position and -len(inner.inputs) <= position[0] < len(inner.inputs):
+        return inner.inputs[int(position[0])]
+    return None
+
+
+@rule("ConcatFromSequence")
+def concat_of_listed_sequence(op: Editor, node: Node) -> Value | None:
+    inner = made_by(node.inputs[0], "SequenceConstruct")
+    if inner is None or node.attribute("new_axis"):
+        return None
+    return op.Concat(*inner.inputs, axis=node.attribute("axis"))

@@ -1,0 +1,140 @@
+"""Nodes that give back their input go."""
+
+import numpy as np
+
+from zonnx._graph.node import Node
+from zonnx._graph.value import Value
+from zonnx.passes._facts import made_by, operand
+from zonnx.passes._rules import Editor, Rules
+
+remove_no_ops = Rules("remove_no_ops")
+rule = remove_no_ops.on
+
+# The number that changes nothing, and on which sides it may stand.
+_NEUTRAL = {
+    "Add": (0, (1, 0)),
+    "Sub": (0, (1,)),
+    "Mul": (1, (1, 0)),
+    "Div": (1, (1,)),
+    "Pow": (1, (1,)),
+    "And": (True, (1, 0)),
+    "Or": (False, (1, 0)),
+    "Xor": (False, (1, 0)),
+}
+
+
+def _keeps_shape(node: Node, x: Value) -> bool:
+    return x.shape is not None and x.shape == node.output.shape
+
+
+def _is_all(value: Value, number: float) -> bool:
+    array = value.array
+    # The first element is looked at alone, so that ordinary weights are not read.
+    return (
+        array is not None
+        and array.size > 0
+        and array.flat[0] == number
+        and bool(np.all(array == number))
+    )
+
+
+@rule("Identity")
+def identity(op: Editor, node: Node) -> Value:
+    return node.inputs[0]
+
+
+@rule("Cast", "CastLike")
+def cast_to_same_type(op: Editor, node: Node) -> Value | None:
+    x, wanted = node.inputs[0], node.output.element
+    # Saturation turns a float8's infinity into a number, even in a cast to its own type.
+    if wanted is None or (wanted.kind == "float" and wanted.bits < 16):
+        return None
+    if x.element == wanted:
+        return x
+    return op.Cast(x, to=wanted.code) if node.op_type == "CastLike" else None
+
+
+@rule("Dropout")
+def dropout_at_inference(op: Editor, node: Node) -> Value | None:
+    return node.inputs[0] if operand(node, 2, default=(False,)) == (False,) else None
+
+
+@rule("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Expand", "Tile")
+def same_shape(op: Editor, node: Node) -> Value | None:
+    return node.inputs[0] if _keeps_shape(node, node.inputs[0]) else None
+
+
+@rule("Slice")
+def whole_slice(op: Editor, node: Node) -> Value | None:
+    steps = operand(node, 4, default=())
+    forwards = steps is not None and all(step > 0 for step in steps)
+    return node.inputs[0] if forwards and _keeps_shape(node, node.inputs[0]) else None
+
+
+@rule("Pad")
+def no_padding(op: Editor, node: Node) -> Value | None:
+    pads = operand(node, 1)
+    return node.inputs[0] if pads is not None and not any(pads) else None
+
+
+@rule("Transpose")
+def same_order(op: Editor, node: Node) -> Value | None:
+    x, order = node.inputs[0], node.attribute("perm")
+    unmoved = x.rank in (0, 1) if order is None else list(order) == sorted(order)
+    return x if unmoved else None
+
+
+@rule("Gather")
+def every_index_in_order(op: Editor, node: Node) -> Value | None:
+    x, indices = node.inputs
+    array = indices.array if indices.rank == 1 and _keeps_shape(node, x) else None
+    return x if array is not None and np.array_equal(array, range(len(array))) else None
+
+
+@rule("Concat")
+def concat_of_nothing_more(op: Editor, node: Node) -> Value | None:
+    axis = node.attribute("axis")
+    kept = [x for x in node.inputs if not x.shape or x.shape[axis] != 0] or node.inputs[:1]
+    if len(kept) == 1:
+        return kept[0]
+    return op.Concat(*kept, axis=axis) if len(kept) < len(node.inputs) else None
+
+
+@rule("Split", "Sum", "Mean", "Max", "Min")
+def only_one(op: Editor, node: Node) -> Value | None:
+    count = len(node.outputs if node.op_type == "Split" else node.inputs)
+    return node.inputs[0] if count == 1 else None
+
+
+@rule(*_NEUTRAL)
+def neutral_operand(op: Editor, node: Node) -> Value | None:
+    neutral, sides = _NEUTRAL[node.op_type]
+    for side in sides:
+        x, other = node.inputs[1 - side], node.inputs[side]
+        if (
+            other.is_constant
+            and (other.rank == 0 or _keeps_shape(node, x))
+            and _is_all(other, neutral)
+        ):
+            return x
+    return None
+
+
+@rule("Where")
+def known_choice(op: Editor, node: Node) -> Value | None:
+    condition, *choices = node.inputs
+    for truth, choice in zip((True, False), choices, strict=True):
+        if _keeps_shape(node, choice) and _is_all(condition, truth):
+            return choice
+    return None
+
+
+@rule("Abs", "Ceil", "Floor", "Relu", "Round", "Sign")
+def applied_twice(op: Editor, node: Node) -> Value | None:
+    return node.inputs[0] if made_by(node.inputs[0], node.op_type) else None
+
+
+@rule("Neg", "Not", "BitwiseNot")
+def undone(op: Editor, node: Node) -> Value | None:
+    inner = made_by(node.inputs[0], node.op_type)
+    return inner.inputs[0] if inner else None

@@ -1,0 +1,88 @@
+"""Symbolic shapes take the place of the nodes that compute them at run time."""
+
+from collections.abc import Iterator
+
+from zonnx import _dims
+from zonnx._graph.node import Node
+from zonnx._graph.value import Value
+from zonnx.passes._facts import known_elements, made_by
+from zonnx.passes._rules import Editor, Rules
+from zonnx.passes._views import constant_target, is_open
+
+resolve_shapes = Rules("resolve_shapes")
+rule = resolve_shapes.on
+
+# How many nodes are searched for the Shape that some sizes came from.
+_REACH = 24
+
+
+@rule("Reshape")
+def constant_reshape(op: Editor, node: Node) -> Value | None:
+    x, stated = node.inputs
+    if stated.is_constant or node.output.shape is None:
+        return None
+    target = constant_target(x.shape, node.output.shape, was_open=is_open(node))
+    return None if target is None else op.Reshape(x, target)
+
+
+@rule("Expand")
+def constant_expand(op: Editor, node: Node) -> Value | None:
+    (x, stated), shape = node.inputs, node.output.shape
+    if stated.is_constant or shape is None or x.shape is None:
+        return None
+    source = (1,) * (len(shape) - len(x.shape)) + x.shape
+    target = [1 if old == new else new for old, new in zip(source, shape, strict=True)]
+    return op.Expand(x, target) if all(isinstance(size, int) for size in target) else None
+
+
+@rule("Concat", "Unsqueeze", "Reshape", "Slice", "Gather", "Where", "Cast", "Abs")
+def sizes_straight_from_shape(op: Editor, node: Node) -> Value | None:
+    """A list of one tensor's sizes takes one node after its Shape, or none."""
+    sizes, element = known_elements(node.output), node.output.element
+    if not sizes or node.output.rank != 1 or element is None or element.name != "INT64":
+        return None
+    for measure in _measurements_behind(node):
+        x = measure.inputs[0]
+        shape = x.shape or ()
+        if not set(sizes) <= set(shape):
+            continue
+        for start in range(len(shape)) if node.opset >= 15 else ():
+            if shape[start : start + len(sizes)] == sizes:
+                return op.Shape(x, start=start, end=start + len(sizes))
+        whole = measure.output
+        if known_elements(whole) == sizes:
+            return whole
+        if known_elements(whole) == shape and node.inputs[0] is not whole:
+            return op.Gather(whole, [shape.index(size) for size in sizes])
+    return None
+
+
+@rule("Where", "Abs", "Max", "Min", "Cast", "Add", "Sub", "Mul", "Div")
+def sizes_that_pass_through(op: Editor, node: Node) -> Value | None:
+    same = (x for x in node.inputs if x.type == node.output.type and known_elements(x))
+    return next(same, None) if node.output.element and node.output.element.kind == "int" else None
+
+
+@rule("Shape")
+def measure_earlier(op: Editor, node: Node) -> Value | None:
+    """A node that is computed only to be measured need not be, if an input has the same shape."""
+    x = node.inputs[0]
+    only_measured = x.producer and all(reader.op_type == "Shape" for reader in x.consumers)
+    if not x.producer or not only_measured or x.is_output or x.shape is None:
+        return None
+    twins = (other for other in x.producer.inputs if other.shape == x.shape)
+    return next((op.Shape(twin, **node.attributes) for twin in twins), None)
+
+
+def _measurements_behind(node: Node) -> Iterator[Node]:
+    queue = [node]
+    for current in queue:
+        for value in current.inputs:
+            if measure := made_by(value, "Shape"):
+                yield measure
+            elif value.producer and len(queue) < _REACH and _holds_symbols(value):
+                queue.append(value.producer)
+
+
+def _holds_symbols(value: Value) -> bool:
+    return any(isinstance(element, _dims.Expr) for element in known_elements(value) or ())

@@ -1,0 +1,76 @@
+"""The simplifier's pipeline."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from zonnx._graph.graph import Model
+from zonnx.passes._fold_constants import ConstantFolding, default_max_growth
+from zonnx.passes._fuse_attention import fuse_attention
+from zonnx.passes._fuse_gelu import fuse_gelu
+from zonnx.passes._fuse_linear import fuse_linear
+from zonnx.passes._fuse_normalization import fuse_normalization
+from zonnx.passes._inline_branches import inline_branches
+from zonnx.passes._lift_constants import free_initializers, lift_constants
+from zonnx.passes._merge_chains import merge_chains
+from zonnx.passes._merge_duplicates import merge_duplicates
+from zonnx.passes._remove_dead_code import remove_dead_code
+from zonnx.passes._remove_no_ops import remove_no_ops
+from zonnx.passes._resolve_shapes import resolve_shapes
+from zonnx.passes._rules import Pass, graphs_of
+from zonnx.passes._share_weights import share_weights
+from zonnx.passes._types import type_model, without_declarations
+
+# Real models settle in a handful of rounds. This stops a user's passes that undo each other.
+_MAX_ROUNDS = 50
+
+
+def pipeline(max_growth: int) -> list[Pass]:
+    return [
+        # First what is known before the model runs.
+        ConstantFolding(max_growth),
+        inline_branches,
+        remove_no_ops,
+        resolve_shapes,
+        merge_chains,
+        # Then what is there twice. Fusions need that gone, to see that a value has one reader.
+        lift_constants,
+        share_weights,
+        merge_duplicates,
+        # Patterns of many nodes go before those of two, which could take a node out of them.
+        fuse_normalization,
+        fuse_gelu,
+        fuse_attention,
+        fuse_linear,
+        remove_dead_code,
+    ]
+
+
+def simplify_in_place(
+    model: Model,
+    *,
+    skip: Iterable[str] = (),
+    passes: Iterable[Pass] = (),
+    max_growth: int | None = None,
+) -> None:
+    """Runs the pipeline, and then `passes`, until nothing changes."""
+    if model.source.training_info:
+        raise ValueError("a model with training_info cannot be simplified: its weights change")
+    graphs = list(graphs_of(model))
+    for root in model.graph, *model.functions.values():
+        root.sort()
+    free_initializers(model, graphs)
+    growth = default_max_growth(model) if max_growth is None else max_growth
+    chosen = _without(skip, [*pipeline(growth), *passes])
+    with without_declarations(model, graphs):
+        for _ in range(_MAX_ROUNDS):
+            type_model(model)
+            if not sum(run(model) for run in chosen):
+                break
+
+
+def _without(skip: Iterable[str], passes: list[Pass]) -> list[Pass]:
+    skipped, names = {skip} if isinstance(skip, str) else set(skip), [p.__name__ for p in passes]
+    for name in sorted(skipped - set(names)):
+        hint = "".join(f" (did you mean {near}?)" for near in get_close_matches(name, names, 1))
+        raise ValueError(f"there is no pass {name!r}{hint}: the passes are {', '.join(names)}")
+    return [run for run in passes if run.__name__ not in skipped]

@@ -1,0 +1,51 @@
+"""Types that a pass can act on: those that follow from the model's inputs, whatever it declares."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from zonnx._graph.graph import Graph, Model
+from zonnx._graph.node import Node
+from zonnx._graph.types import UNKNOWN, TensorType
+from zonnx._inference.engine import Inference, infer
+from zonnx.ops._registry import operator_of
+from zonnx.passes._facts import has_references
+
+
+def type_node(node: Node) -> None:
+    if not any(map(has_references, (node, *(n for g in node.subgraphs for n in g.walk())))):
+        Inference().node(node)
+
+
+def type_model(model: Model) -> None:
+    infer(model)
+    for function in model.functions.values():
+        for node in function:
+            type_node(node)
+
+
+@contextmanager
+def without_declarations(model: Model, graphs: list[Graph]) -> Iterator[None]:
+    """Hides what is declared of results, which is often left over from one example input.
+
+    Of an unknown operator's results, the element type is kept. Outputs get theirs back at the end.
+    """
+    declared = {graph: [value.info for value in graph.outputs] for graph in graphs}
+    for graph in graphs:
+        for value in graph.initializers:
+            if not value.is_input:
+                value.info = None
+        for node in graph:
+            is_opaque = operator_of(node).shape_rule is None and not model.function_called_by(node)
+            for value in node.outputs:
+                if is_opaque and value.info is not None and isinstance(value.type, TensorType):
+                    value.info = type(value.info)(name=value.name, type=value.info.type)
+                    if value.info.type.HasField("tensor_type"):
+                        value.info.type.tensor_type.ClearField("shape")
+                    value.type = value.type.with_shape(None)
+                elif not is_opaque:
+                    value.info, value.type = None, UNKNOWN
+    yield
+    for graph, infos in declared.items():
+        for value, info in zip(graph.outputs, infos, strict=False):
+            if not value.is_input:
+                value.info = info
