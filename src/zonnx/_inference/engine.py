@@ -198,6 +198,8 @@ class Inference:
         self._called_nodes += len(function)
         if self._called_nodes > MAX_CALLED_NODES:
             raise _Stop(f"{call}: function calls expand to more than {MAX_CALLED_NODES} nodes")
+        if len(call.inputs) > len(function.inputs) or len(call.outputs) > len(function.outputs):
+            raise InferenceError("it has more inputs or outputs than its function")
         body = instantiate(function, call)
         self._calls.append(call)
         try:

@@ -43,6 +43,8 @@ def misfit(node: Node, schema: OpSchema) -> str | None:
 
 
 def check_types(node: Node, schema: OpSchema, outputs: Sequence[Type]) -> None:
+    if len(node.inputs) > schema.max_input or len(node.outputs) > schema.max_output:
+        raise TypeMismatch("it has more inputs or outputs than its operator")
     allowed = _allowed(schema)
     bound: dict[str, str] = {}
     for values, types, formals in (
@@ -50,7 +52,7 @@ def check_types(node: Node, schema: OpSchema, outputs: Sequence[Type]) -> None:
         (node.outputs, outputs, schema.outputs),
     ):
         for index, (value, type_) in enumerate(zip(values, types, strict=True)):
-            if not (formals and value.name and (actual := type_string(type_))):
+            if not (value.name and (actual := type_string(type_))):
                 continue
             formal = formals[min(index, len(formals) - 1)]
             parameter = formal.type_str

@@ -44,7 +44,7 @@ def without_values(type_: Type) -> Type:
 def type_of_constant(tensor: TensorProto | SparseTensorProto, graph: Graph | None) -> TensorType:
     """Reads a small tensor, from its file if it is external and the model's folder is known."""
     type_ = type_of_tensor(tensor)
-    if any(isinstance(size, int) and size < 0 for size in type_.dims):
+    if type_.element is None or any(isinstance(size, int) and size < 0 for size in type_.dims):
         raise InferenceError(f"a tensor cannot be {type_}")
     if not is_small(type_):
         return type_

@@ -14,6 +14,7 @@ _COMMANDS = [
     "check-model",
     "check-node",
     "convert",
+    "infer",
 ]
 
 

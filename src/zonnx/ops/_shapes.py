@@ -38,9 +38,9 @@ def shaped(*dims: Dim) -> TensorType:
 
 def unknown_dims(rank: Dim) -> Shape:
     """As many fresh sizes as `rank` says, or NotKnown."""
-    if isinstance(rank, Expr):
+    if isinstance(rank, Expr) or rank > MAX_RANK:
         raise NotKnown
-    require(0 <= rank <= MAX_RANK, f"a tensor cannot have rank {rank}")
+    require(rank >= 0, f"a tensor cannot have rank {rank}")
     return tuple(_dims.unknown() for _ in range(rank))
 
 
@@ -97,6 +97,4 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 
 
 def _vagueness(dim: Dim) -> tuple[int, int]:
-    if not isinstance(dim, Expr):
-        return 0, 0
-    return 1 + any(symbol.name is None for symbol in _dims.symbols_in(dim)), dim.weight
+    return (2 - _dims.is_exact(dim), dim.weight) if isinstance(dim, Expr) else (0, 0)

@@ -1,0 +1,56 @@
+from typing import Annotated
+
+import typer
+
+from zonnx._core import ValidationError
+from zonnx.cli import _options
+from zonnx.cli._errors import FINDINGS, blaming
+from zonnx.cli._files import read_model, write_model
+from zonnx.cli._format import counted
+from zonnx.cli._output import complain, print_json, print_lines, say
+from zonnx.cli._shapes import Shapes, parse_shapes
+
+_SHOWN = 20
+
+
+def infer(
+    path: _options.Model,
+    output: _options.Output,
+    shapes: Shapes = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Write nothing if types or shapes conflict.")
+    ] = False,
+    as_json: _options.Json = False,
+    external_data: _options.ExternalData = None,
+    shard_size: _options.ShardSize = None,
+) -> None:
+    """Declare every value's type and symbolic shape, and say where knowledge was lost."""
+    from zonnx._inference.losses import knowledge_of
+    from zonnx._inference.models import annotate
+    from zonnx.shape_inference import InferenceError
+
+    input_shapes = parse_shapes(shapes)
+    model = read_model(path)
+    with blaming(path, ValueError, ValidationError, InferenceError):
+        typed, inference = annotate(model, symbolic=True, input_shapes=input_shapes)
+    conflicts = list(inference.problems.values())
+    results, exact, losses = knowledge_of(typed.graph)
+    losses = [loss for loss in losses if loss.node not in inference.problems]
+    if not (strict and conflicts):
+        write_model(model, output, external_data=external_data, shard_size=shard_size)
+    if as_json:
+        lost = [{"node": str(node), "reason": reason} for node, reason in losses]
+        print_json({"values": results, "exact": exact, "lost": lost, "conflicts": conflicts})
+    else:
+        say(f"{exact:,} of {counted(results, 'value')} with an exact shape")
+        print_lines(_abridged([f"lost at {node}: {reason}" for node, reason in losses]))
+        for line in _abridged(conflicts):
+            complain("error" if strict else "warning", line)
+    if strict and conflicts:
+        raise typer.Exit(FINDINGS)
+
+
+def _abridged(lines: list[str]) -> list[str]:
+    if len(lines) <= _SHOWN:
+        return lines
+    return [*lines[:_SHOWN], f"and {len(lines) - _SHOWN:,} more, which --json lists"]
