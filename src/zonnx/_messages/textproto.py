@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
+from operator import eq
 from typing import TYPE_CHECKING, Any
 
 from zonnx._core import MAX_DEPTH
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from zonnx._messages import Message
 
 _INDENT = "  "
+_CHUNK = 1 << 16  # bounds how many values exist as Python objects at once
 
 _NAMED_ESCAPES = {"\t": r"\t", "\n": r"\n", "\r": r"\r", '"': r"\"", "'": r"\'", "\\": r"\\"}
 _BYTE_ESCAPES = [
@@ -45,9 +48,11 @@ def _write(message: Message, depth: int, lines: list[str]) -> None:
                 lines.append(closing)
         elif field.is_repeated:
             prefix = f"{margin}{field.name}: "
-            lines += prefix, f"\n{prefix}".join(map(_SPELLERS[field], value)), "\n"
+            for start in range(0, len(value), _CHUNK):
+                spelled = _SPELLERS[field](value[start : start + _CHUNK])
+                lines += prefix, f"\n{prefix}".join(spelled), "\n"
         else:
-            lines.append(f"{margin}{field.name}: {_SPELLERS[field](value)}\n")
+            lines += f"{margin}{field.name}: ", *_SPELLERS[field]([value]), "\n"
 
 
 def _spell_bytes(data: bytes) -> str:
@@ -60,27 +65,24 @@ def _spell_string(text: str | bytes) -> str:
     return f'"{text.translate(_TEXT_ESCAPES)}"'
 
 
-# Protobuf tries a short precision, and then the one that always reads back.
-def _spell_float(number: float) -> str:
-    short = f"{number:.6g}"
-    return short if array("f", [float(short)])[0] == number else f"{number:.9g}"
+def _spell_floats(numbers: list[float], typecode: str, short: int, full: int) -> Iterable[str]:
+    """Protobuf tries a short precision, and then the one that always reads back."""
+    read_back = array(typecode, map(float, map(f"%.{short}g".__mod__, numbers)))
+    precisions = map((full, short).__getitem__, map(eq, read_back, numbers))
+    return map("%.*g".__mod__, zip(precisions, numbers, strict=True))
 
 
-def _spell_double(number: float) -> str:
-    short = f"{number:.15g}"
-    return short if float(short) == number else f"{number:.17g}"
-
-
-def _speller(field: FieldDescriptor) -> Callable[[Any], str]:
+def _speller(field: FieldDescriptor) -> Callable[[list[Any]], Iterable[str]]:
     if field.enum_type:
-        return {value.number: value.name for value in field.enum_type.values}.__getitem__
-    by_type: dict[int, Callable[[Any], str]] = {
-        field.TYPE_BYTES: _spell_bytes,
-        field.TYPE_STRING: _spell_string,
-        field.TYPE_FLOAT: _spell_float,
-        field.TYPE_DOUBLE: _spell_double,
+        labels = {value.number: value.name for value in field.enum_type.values}
+        return partial(map, labels.__getitem__)
+    by_type: dict[int, Callable[[list[Any]], Iterable[str]]] = {
+        field.TYPE_BYTES: partial(map, _spell_bytes),
+        field.TYPE_STRING: partial(map, _spell_string),
+        field.TYPE_FLOAT: partial(_spell_floats, typecode="f", short=6, full=9),
+        field.TYPE_DOUBLE: partial(_spell_floats, typecode="d", short=15, full=17),
     }
-    return by_type.get(field.type, str)
+    return by_type.get(field.type, partial(map, str))
 
 
 _SPELLERS = {field: _speller(field) for message in MESSAGES.values() for field in message.fields}

@@ -68,5 +68,13 @@ class Registry:
 
 PROTOBUF = ProtobufSerializer()
 
+TEXT_EXTENSIONS = {
+    "textproto": frozenset({".textproto", ".prototxt", ".pbtxt", ".txtpb"}),
+    "json": frozenset({".json", ".onnxjson"}),
+    "onnxtxt": frozenset({".onnxtxt", ".onnxtext"}),
+}
+
 registry = Registry()
 registry.register(PROTOBUF)
+for _name, _extensions in TEXT_EXTENSIONS.items():
+    registry._add(_name, _extensions, f"zonnx._text.serializers:{_name.capitalize()}")

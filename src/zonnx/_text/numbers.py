@@ -5,6 +5,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import TypeVar
 
 _T = TypeVar("_T")
@@ -28,8 +29,11 @@ def to_float32(number: float) -> float:
 
 def spell_float(number: float) -> str:
     """Few digits that give this float32 back, whether or not the reader goes through a double."""
-    if not math.isfinite(number) or not number:
-        return spell_double(number)
+    return _spell_finite(number) if number and math.isfinite(number) else spell_double(number)
+
+
+@lru_cache(1024)  # attributes repeat a few values many times
+def _spell_finite(number: float) -> str:
     for digits in 6, 7, 8:
         text = f"{number:.{digits}g}"
         read = float(text)
@@ -79,7 +83,7 @@ def read_floats(texts: Sequence[str]) -> Sequence[float]:
     with np.errstate(over="ignore", invalid="ignore"):
         mirrored = 2 * wide - wide.astype(np.float32)
         ties = (mirrored != wide) & (mirrored.astype(np.float32) == mirrored)
-    for index in np.flatnonzero(ties):
+    for index in np.flatnonzero(ties).tolist():
         numbers[index] = read_float(texts[index])
     return numbers
 

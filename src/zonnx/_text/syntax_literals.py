@@ -2,7 +2,10 @@
 
 import math
 import re
+from array import array
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import compress
 from typing import Any, NoReturn
 
 from zonnx._storage.element_types import BY_TYPE_STRING, FIELD_TYPES, Field
@@ -33,14 +36,15 @@ def is_name(token: str) -> bool:
 
 class Literals(Tokens):
     PATTERN = token_pattern(
-        r"[A-Za-z_]\w*+",
         r"[(),<>\[\]:]|=>?",
+        r"[A-Za-z_]\w*+",
         _STRING,
         r"\{\s*+[-0-9A-Za-z][-+.,0-9A-Za-z\s]*+\}",  # all of a tensor's numbers are one token
         r"-?\w(?:[\w.]|(?<=[eE])[-+])*+",
         r'".*',
     )
     STRING = re.compile(_STRING, re.DOTALL)
+    QUOTES = ('"',)
     ERROR = ParseError
 
     def __init__(self, text: str) -> None:
@@ -48,6 +52,7 @@ class Literals(Tokens):
         if "\r\n" in text and text.count("\r\n") == text.count("\n"):
             text = text.replace("\r\n", "\n")
         super().__init__(text)
+        self._numbers: dict[tuple[str, Field], float] = {}  # attributes repeat a few values
 
     def items(self, closing: str) -> Iterator[None]:
         """Stops at each item of a list with commas, which may be empty, then takes `closing`."""
@@ -92,10 +97,23 @@ class Literals(Tokens):
     def number(self, field: Field) -> Any:
         """One number that fits an entry of `field`."""
         token = self.tokens[self.at]
-        if problem := _fault_in(token, field):
-            self.expected(problem)
+        value = self._numbers.get((token, field))
+        if value is None:
+            if problem := _fault_in(token, field):
+                self.expected(problem)
+            value = self._numbers[token, field] = _READERS[field](token)
         self.at += 1
-        return _READERS[field](token)
+        return value
+
+    def number_list(self, field: Field) -> Sequence[Any]:
+        """Numbers up to and including a closing bracket."""
+        with suppress(ValueError):  # then the slow way finds the fault
+            end = self.tokens.index("]", self.at)
+            if end - self.at > _SHORT_LIST:
+                values = _read_batch(" ".join(self.tokens[self.at : end]), field)
+                self.at = end + 1
+                return values
+        return [self.number(field) for _ in self.items("]")]
 
     def elements(self, field: Field) -> Iterator[Sequence[Any]]:
         """The values between braces, a batch at a time."""
@@ -144,6 +162,7 @@ _READERS: dict[Field, Callable[[str], Any]] = {
     "int64_data": int,
     "uint64_data": int,
 }
+_SHORT_LIST = 32
 _LONGEST_INTEGER = 100  # far below the length at which `int` gives up
 
 
@@ -171,12 +190,12 @@ def _read_batch(batch: str, field: Field) -> Sequence[Any]:
     values: Sequence[Any]
     if entry.kind == "float":
         values = numbers.read_floats(texts) if entry.bits == 32 else list(map(float, texts))
-        largest = max(0.0, *map(abs, values))
-        plain = math.isfinite(numbers.to_float32(largest) if entry.bits == 32 else largest)
+        infinite = map(math.isinf, array(field[0], values))
+        fits = not any(_fault_in(text.strip(), field) for text in set(compress(texts, infinite)))
     else:
         values = list(map(int, texts))
         bounds = entry.integer_range()
-        plain = entry.kind != "string" and min(values) in bounds and max(values) in bounds
-    if not plain and any(_fault_in(text.strip(), field) for text in set(texts)):
+        fits = entry.kind != "string" and min(values) in bounds and max(values) in bounds
+    if not fits or "_" in batch or not batch.isascii():  # Python allows more in a number
         raise ValueError
     return values

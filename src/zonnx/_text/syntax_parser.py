@@ -100,19 +100,28 @@ class _Parser(Literals):
         self._nodes(graph.node)
 
     def node(self, node: NodeProto) -> None:
-        if self.accept("["):
+        # Most of the time goes here, so this looks at the tokens without calling `accept`.
+        tokens = self.tokens
+        if tokens[self.at] == "[":
+            self.at += 1
             node.name = self.name("a node's name")
             self.expect("]")
         node.output.extend(self._names("="))
-        *domain, node.op_type = self.qualified_name("an operator")
-        node.domain = ".".join(domain)
-        if self.accept(":"):
+        domain, operator = "", self.name("an operator")
+        if tokens[self.at] == ".":
+            self.at -= 1
+            *parts, operator = self.qualified_name("an operator")
+            domain = ".".join(parts)
+        node.domain = domain
+        node.op_type = operator
+        if tokens[self.at] == ":":
+            self.at += 1
             node.overload = self.name("an overload")
-        if attributes_come_first := self.accept("<"):
+        if attributes_come_first := tokens[self.at] == "<":
             self._attributes(node)
         self.expect("(", "'(' and the node's inputs")
         node.input.extend(self._names(")"))
-        if not attributes_come_first and self.accept("<"):
+        if tokens[self.at] == "<" and not attributes_come_first:
             self._attributes(node)
 
     def _header(self, message: ModelProto | FunctionProto, keys: Collection[str]) -> None:
@@ -151,22 +160,31 @@ class _Parser(Literals):
 
     def _nodes(self, nodes: "RepeatedCompositeContainer[NodeProto]") -> None:
         self.expect("{", "'{' and a list of nodes")
-        while not self.accept("}"):
-            if self.peek() == END:
-                self.expected("a node or '}'")
-            self.node(nodes.add())
+        tokens, add = self.tokens, nodes.add
+        while tokens[self.at] not in ("}", END):
+            self.node(add())
+        self.expect("}", "a node or '}'")
 
     def _names(self, closing: str) -> list[str]:
         """A node's inputs or outputs. A comma with no name before it stands for an empty one."""
         names = []
-        tokens = self.tokens
-        while (token := tokens[self.at]) != closing:
-            names.append("" if token == "," else self.name())
-            if tokens[self.at] == ",":
-                self.at += 1
-            elif tokens[self.at] != closing:
+        tokens, at = self.tokens, self.at
+        while (token := tokens[at]) != closing:
+            if token.isidentifier() and token.isascii():
+                names.append(token)
+                at += 1
+            elif token == ",":
+                names.append("")
+            else:
+                self.at = at
+                names.append(self.string("a name"))
+                at += 1
+            if tokens[at] == ",":
+                at += 1
+            elif tokens[at] != closing:
+                self.at = at
                 self.expected(f"',' or '{closing}'")
-        self.at += 1
+        self.at = at + 1
         return names
 
     def _value_info(self, value: ValueInfoProto) -> ValueInfoProto:
@@ -257,43 +275,55 @@ class _Parser(Literals):
                 getattr(tensor, field).extend(batch)
 
     def _attributes(self, node: NodeProto) -> None:
-        for _ in self.items(">"):
+        while True:
+            self.at += 1  # past the opening bracket, or a comma
             self._attribute(node.attribute.add())
+            if self.tokens[self.at] != ",":
+                return self.expect(">", "',' or '>'")
 
     def _attribute(self, attribute: AttributeProto) -> None:
+        tokens = self.tokens
         attribute.name = self.name("an attribute's name")
         kind = 0
-        if self.accept(":"):
-            if self.peek() not in KINDS:
-                self.expected(f"one of {', '.join(KINDS)}")
-            kind = KINDS[self.peek()]
+        if tokens[self.at] == ":":
+            self.at += 1
+            kind = KINDS.get(tokens[self.at]) or self.expected(f"one of {', '.join(KINDS)}")
             self.at += 1
         self.expect("=")
-        if self.accept("@"):
+        if tokens[self.at] == "@":
+            self.at += 1
             attribute.ref_attr_name = self.name("an attribute's name")
-        elif kind in SINGLE_OF or (not kind and self.peek() == "["):
-            self.expect("[")
-            single = SINGLE_OF.get(kind, 0)
-            if not single and self.peek() == "]":
-                self.fail("an empty list needs a type, as in `axes: ints = []`")
-            for _ in self.items("]"):
-                single = self._value(attribute, single, in_list=True)
-            kind = LIST_OF[single]
+        elif kind in SINGLE_OF or (not kind and tokens[self.at] == "["):
+            kind = self._list(attribute, SINGLE_OF.get(kind, 0))
         else:
-            kind = self._value(attribute, kind, in_list=False)
+            kind = kind or self._kind_ahead()
+            self._value(attribute, kind, in_list=False)
         if kind:
             attribute.type = kind
 
-    def _value(self, attribute: AttributeProto, kind: int, *, in_list: bool) -> int:
-        """Stores a value of `kind`, or of any if that is 0, and returns the kind that it has."""
-        kind = kind or self._kind_ahead()
+    def _list(self, attribute: AttributeProto, single: int) -> int:
+        """Stores values of the kind `single`, or else of the first one's. Returns the list's."""
+        self.expect("[")
+        if not single and self.peek() == "]":
+            self.fail("an empty list needs a type, as in `axes: ints = []`")
+        single = single or self._kind_ahead()
+        if single == AttributeProto.INT:
+            attribute.ints.extend(self.number_list("int64_data"))
+        elif single == AttributeProto.FLOAT:
+            attribute.floats.extend(self.number_list("float_data"))
+        else:
+            for _ in self.items("]"):
+                self._value(attribute, single, in_list=True)
+        return LIST_OF[single]
+
+    def _value(self, attribute: AttributeProto, kind: int, *, in_list: bool) -> None:
         field = FIELD_OF[LIST_OF[kind] if in_list else kind]
         if read := _SCALARS.get(kind):
             if in_list:
                 getattr(attribute, field).append(read(self))
             else:
                 setattr(attribute, field, read(self))
-            return kind
+            return
         if kind == AttributeProto.SPARSE_TENSOR:
             self.fail("the ONNX syntax has no form for a sparse tensor")
         target = getattr(attribute, field).add() if in_list else getattr(attribute, field)
@@ -309,7 +339,6 @@ class _Parser(Literals):
             name = self.name() if is_name(self.peek()) else ""
             self.accept("=")
             self._tensor(target, declared, name)
-        return kind
 
     def _kind_ahead(self) -> int:
         token = self.peek()

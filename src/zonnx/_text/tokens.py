@@ -30,6 +30,7 @@ class Tokens:
     PATTERN: ClassVar[re.Pattern[str]]
     STRING: ClassVar[re.Pattern[str]]
     """A closed string. `PATTERN` must take an unclosed one, with all that follows, as a token."""
+    QUOTES: ClassVar[tuple[str, ...]]
     ERROR: ClassVar[type[Exception]]
 
     def __init__(self, text: str) -> None:
@@ -37,9 +38,10 @@ class Tokens:
         self.tokens: list[str] = self.PATTERN.findall(text)
         self.at = 0
         last = self.tokens.index(END, max(len(self.tokens) - 2, 0)) - 1
-        final = self.tokens[last]
-        if len(final) > 1 or final == '"':
-            self._require_closed(final, last)
+        if self.tokens[last].startswith(self.QUOTES) and not self.STRING.fullmatch(
+            self.tokens[last]
+        ):
+            self.fail("expected a closing quote for this string", last)
         self.tokens.append(END)  # so that looking one token ahead is always safe
 
     def peek(self) -> str:
@@ -72,7 +74,3 @@ class Tokens:
         match = next(matches, None)
         offset = match.start(1) + shift if match and match[1] else len(self.text.rstrip())
         raise self.ERROR(located(self.text, offset, problem)) from None
-
-    def _require_closed(self, token: str, at: int) -> None:
-        if token[0] in "\"'" and not self.STRING.fullmatch(token):
-            self.fail("expected a closing quote for this string", at)

@@ -10,6 +10,7 @@ import typer
 # the operators) inside its function.
 _COMMANDS = [
     "info",
+    "print",
     "check",
     "check-model",
     "check-node",

@@ -8,12 +8,13 @@ import zonnx
 from zonnx import _core
 from zonnx._storage.external import ModelFolder
 from zonnx._storage.files import PROTOBUF_LIMIT
+from zonnx._text.errors import PARSE_ERRORS
 from zonnx.cli._errors import UserError, blaming
 from zonnx.cli._format import text
 from zonnx.cli._output import note
 from zonnx.cli._progress import progress
 
-_BAD_FILE = (zonnx.DecodeError, zonnx.EncodeError, _core.ValidationError, ValueError)
+_BAD_FILE = (zonnx.DecodeError, zonnx.EncodeError, _core.ValidationError, ValueError, *PARSE_ERRORS)
 
 
 def read_model(path: Path, *, external_data: bool = True) -> zonnx.ModelProto:

@@ -8,5 +8,5 @@ def convert(
     external_data: _options.ExternalData = None,
     shard_size: _options.ShardSize = None,
 ) -> None:
-    """Rewrite a model as one file, with external data, or in shards."""
+    """Rewrite a model in the format of OUT's extension: one file, external data or shards."""
     write_model(read_model(path), output, external_data=external_data, shard_size=shard_size)

@@ -1,0 +1,20 @@
+from typing import Annotated
+
+import typer
+
+from zonnx.cli import _options
+from zonnx.cli._files import read_model
+from zonnx.cli._output import print_lines
+
+
+def print(
+    path: _options.Model,
+    max_elements: Annotated[
+        int,
+        typer.Option(min=0, metavar="N", help="Leave out tensors and lists of more than N values."),
+    ] = 16,
+) -> None:
+    """List a model in the ONNX syntax, without its large weights."""
+    from zonnx._text.listing import Listing
+
+    print_lines(Listing(max_elements).text(read_model(path, external_data=False)).split("\n"))
