@@ -6,7 +6,7 @@ import numpy as np
 
 from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
-from zonnx.ops._arrays import Array, cast_like, widened
+from zonnx.ops._arrays import Array, cast_like, is_float, widened
 from zonnx.ops._families._axes import (
     as_int64,
     from_front,
@@ -15,6 +15,7 @@ from zonnx.ops._families._axes import (
     size_along,
 )
 from zonnx.ops._families.gather import element_coordinates, row_numbers
+from zonnx.ops._families.wider_types import at_least_float32, cast_back, has_kind
 from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upgrade, value_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
 from zonnx.ops._shapes import dims_of_rank, normalize_axis, require, unify, unknown_dims
@@ -28,8 +29,8 @@ _REDUCTIONS: dict[str, np.ufunc] = {
 
 
 def _check_reduction(reduction: str) -> None:
-    is_known = reduction == "none" or reduction in _REDUCTIONS
-    require(is_known, f"reduction {reduction!r} is not one of none, {', '.join(_REDUCTIONS)}")
+    known = "none", *_REDUCTIONS, "mean"
+    require(reduction in known, f"reduction {reduction!r} is not one of {', '.join(known)}")
 
 
 def _check_updates(updates: Shape, wanted: Shape) -> None:
@@ -45,9 +46,25 @@ def _scattered(x: Array, where: tuple[Array, ...], updates: Array, reduction: st
         # A lone element of an array of objects would otherwise be set to the array around it.
         result[where] = updates[()]
         return result
+    if reduction == "mean":
+        return cast_like(_mean(x, where, updates), x)
     result = np.array(widened(x), order="C")
     _REDUCTIONS[reduction].at(result, where, widened(updates))
     return cast_like(result, x)
+
+
+def _mean(x: Array, where: tuple[Array, ...], updates: Array) -> Array:
+    """The old element counts too, and integers round down."""
+    wide = np.float64 if is_float(x) else np.uint64 if x.dtype.kind == "u" else np.int64
+    counts = np.ones(x.shape, wide)
+    np.add.at(counts, where, wide(1))
+    old, new = x.astype(wide), updates.astype(wide)
+    if is_float(x):
+        return np.asarray(_scattered(old, where, new, "add") / counts)
+    # Sums of quotients and of remainders cannot overflow, as the plain sum could.
+    quotients = _scattered(old // counts, where, new // counts[where], "add")
+    remainders = _scattered(old % counts, where, new % counts[where], "add")
+    return np.asarray(quotients + remainders // counts)
 
 
 @shape_rule("Scatter", "ScatterElements")
@@ -117,9 +134,20 @@ def scatter_nd(x: Array, indices: Array, updates: Array, *, reduction: str = "no
     return np.asarray(_scattered(x[None], (np.zeros(count, np.intp),), wholes, reduction)[0])
 
 
-@downgrade("ScatterND", below=29)
-def scatter_nd_by_int64(op: Rewriter, x: Value, indices: Value, updates: Value) -> Value:
-    return op.same(x, as_int64(op, indices), updates)
+@downgrade("ScatterElements", "ScatterND", below=29)
+def divide_sums_by_counts(
+    op: Rewriter, x: Value, indices: Value, updates: Value, *, reduction: str
+) -> Value:
+    if op.node.op_type == "ScatterND":
+        indices = as_int64(op, indices)
+    if reduction != "mean":
+        return op.same(x, indices, updates)
+    if not has_kind(x, "float"):
+        raise NotExpressible("it takes the mean of integers")
+    old, new = at_least_float32(op, x), at_least_float32(op, updates)
+    ones = [op.Expand(op.constant(1, like=old), op.Shape(part)) for part in (old, new)]
+    counts = op.same(ones[0], indices, ones[1], reduction="add")
+    return cast_back(op, op.Div(op.same(old, indices, new, reduction="add"), counts), x)
 
 
 @downgrade("ScatterND", below=11)
@@ -182,4 +210,3 @@ def scatter_at_positions(
 
 
 same_meaning("ScatterElements", "ScatterND", at=[13, 16])
-same_meaning("ScatterElements", at=[29])

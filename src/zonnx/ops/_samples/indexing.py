@@ -43,6 +43,7 @@ def scatter_elements_samples(rng: np.random.Generator) -> Iterator[Sample]:
     x, updates = floats(rng, 3, 4), floats(rng, 2, 3)
     distinct = np.stack([rng.permutation(4)[:3], rng.permutation(4)[:3] - 4])
     yield Sample("replace", [x, distinct, updates], {"axis": -1})
+    yield Sample("mean", [x, rng.integers(-1, 2, (2, 3)), updates], {"reduction": "mean"})
     for reduction in "add", "mul", "max", "min":
         repeated = rng.integers(-1, 2, (2, 3))
         yield Sample(reduction, [x, repeated, updates], {"reduction": reduction}, opset=18)

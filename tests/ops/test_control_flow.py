@@ -1,0 +1,3 @@
+from tests.support.operators import family_tests
+
+TestControlFlow = family_tests("If", "Loop", "Scan")
