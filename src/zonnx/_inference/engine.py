@@ -248,6 +248,7 @@ class _Subgraph:
         self._graph = graph
         # Before IR version 4, the inputs also list the initializers.
         self._inputs = [value for value in graph.inputs if value.initializer is None]
+        self.input_types = tuple(map(declared_type, self._inputs))
         self.input_count = len(self._inputs)
         self.output_count = len(graph.outputs)
 

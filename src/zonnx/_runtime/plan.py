@@ -25,6 +25,7 @@ class _Subgraph:
             (node, compile_node(node, lambda inner: _Subgraph(inner, values)))
             for node in graph.in_order()
         ]
+        self.input_types = tuple(value.type for value in graph.inputs)
         self.output_types = tuple(value.type for value in graph.outputs)
         """What is declared or inferred, for a loop that must give results without running."""
 
