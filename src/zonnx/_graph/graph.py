@@ -148,6 +148,7 @@ class Graph(GraphBase):
         """Ends all that this graph reads, for one that was only needed for a while."""
         self.outputs = ()
         for node in self:
+            self._unlink(node)
             _stop_reading(node)
 
     def replace(self, node: Node, results: Sequence[Value | None]) -> None:

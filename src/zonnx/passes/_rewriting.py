@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
 from zonnx._inference.engine import Inference
 from zonnx.ops._binding import as_results, bind_inputs, bind_keywords, parameters_of
@@ -32,10 +33,10 @@ def rewrite(
             op, *bind_inputs(inputs, count, node, moves, op.constant), **keywords
         )
     except NotExpressible:
-        _remove_unused(made)
+        _undo(made, node)
         raise
     if returned is None:
-        _remove_unused(made)
+        _undo(made, node)
         return None
     results = as_results(returned)
     fresh = {value for new in made for value in new.outputs}
@@ -43,8 +44,25 @@ def rewrite(
         if new in fresh and old.name:
             fresh.remove(new)
             new.name, new.info, new.type = old.name, old.info, old.type
+    inherited = set(node.subgraphs)
+    _let_go(node, {inner for new in made for inner in new.subgraphs})
     graph.replace(node, results)
-    return _remove_unused(made, keep=results)
+    kept = _remove_unused(made, keep=results)
+    copied = [inner for new in kept for inner in new.subgraphs if inner not in inherited]
+    return list(dict.fromkeys([*kept, *(nested for inner in copied for nested in inner.walk())]))
+
+
+def _undo(made: list[Node], original: Node) -> None:
+    for new in made:
+        _let_go(new, set(original.subgraphs))
+    _remove_unused(made)
+
+
+def _let_go(node: Node, shared: set[Graph]) -> None:
+    """Removing a node empties its subgraphs, so it first gives up those that another one has."""
+    for name, value in list(node.attributes.items()) if shared else ():
+        if isinstance(value, Graph) and value in shared:
+            del node.attributes[name]
 
 
 def _remove_unused(nodes: list[Node], keep: Iterable[object] = ()) -> list[Node]:
