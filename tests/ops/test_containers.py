@@ -6,6 +6,9 @@ TestContainers = family_tests(
     *("SequenceEmpty", "SequenceConstruct", "SequenceInsert", "SequenceErase", "SequenceAt"),
     *("SequenceLength", "SplitToSequence", "ConcatFromSequence", "SequenceMap"),
     *("Optional", "OptionalHasElement", "OptionalGetElement"),
+    faulty_node_cases={
+        "test_sequence_map_(identity_2|add_2|extract|identity_1_sequence_1)": "it gives one name to sizes that differ"
+    },
 )
 
 

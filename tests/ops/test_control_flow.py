@@ -1,12 +1,19 @@
 import numpy as np
 import pytest
 
+from tests.support.node_cases import assert_matches, node_cases_of
 from tests.support.operators import family_tests
 from tests.support.runtime import run_ort
 from tests.support.snippets import at_opset, result_of, type_of_y, typed
+from zonnx._graph.importer import from_proto
 from zonnx.ops import InferenceError
 
-TestControlFlow = family_tests("If", "Loop", "Scan")
+TestControlFlow = family_tests(
+    "If",
+    "Loop",
+    "Scan",
+    faulty_node_cases={"test_loop16_seq_none": "it declares vectors as scalars"},
+)
 
 
 def names(type_):
@@ -74,6 +81,11 @@ def test_a_loop_with_only_a_limit_ignores_the_condition_of_its_body():
     body = "b (i, c, s) => (d, t) { d = Not(c) t = Add(s, s) }"
     model = typed("int64 m, float x", f"y = Loop<body = {body}>(m, , x)")
     assert result_of(model, np.array(3), np.array(1, np.float32)) == 8
+
+
+def test_a_state_may_start_as_an_optional():
+    (case,) = (case for case in node_cases_of("Loop") if case.name == "test_loop16_seq_none")
+    assert_matches(result_of(from_proto(case.model), *case.inputs), case.outputs[0], 0, 0)
 
 
 def test_a_scan_of_no_steps_has_the_right_shape():

@@ -8,7 +8,6 @@ import numpy as np
 
 from zonnx import _dims
 from zonnx._dims import Dim
-from zonnx._graph.cloning import clone
 from zonnx._graph.graph import Graph
 from zonnx._graph.types import TensorType, Type
 from zonnx._graph.value import Value
@@ -185,7 +184,7 @@ def scan_over_batch_too(
     def one_item(inner: Rewriter, *items: Value) -> Any:
         return inner.Scan(
             *items,
-            body=clone(body),
+            body=body,
             num_scan_inputs=num_scan_inputs,
             scan_input_directions=directions,
             outputs=count,
@@ -213,7 +212,7 @@ def scan_batch_of_one(
     batched = op.Scan(
         None,
         *(op.Unsqueeze(x, [0]) for x in (*states, *scanned)),
-        body=clone(body),
+        body=body,
         num_scan_inputs=num_scan_inputs,
         directions=scan_input_directions,
         outputs=len(op.node.outputs),
