@@ -28,13 +28,16 @@ def shape_from_symbols(case, *shapes):
     return [str(size) for size in model.graph.outputs[0].shape]
 
 
-def assert_converts(case, opset):
-    """The case gives the same results at that opset."""
+def at_opset(case, opset):
     model = from_proto(case.model)
     infer(model, strict=True)
     model.opsets[""] = opset
     for node in list(model.walk()):
         convert_node(node, model.opsets)
-    results = Case(case.name, to_proto(model), case.feeds).run()
-    for got, wanted in zip(results, case.run(), strict=True):
+    return Case(case.name, to_proto(model), case.feeds)
+
+
+def assert_converts(case, opset):
+    """The case gives the same results at that opset."""
+    for got, wanted in zip(at_opset(case, opset).run(), case.run(), strict=True):
         np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-5, strict=True)

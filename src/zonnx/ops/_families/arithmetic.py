@@ -182,7 +182,7 @@ def select_among_integers(op: Rewriter, *inputs: Value) -> Value | None:
 
 
 def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
-    limits = np.iinfo(dtype) if dtype.kind in "iu" else ml_dtypes.finfo(dtype)
+    limits = np.iinfo(dtype) if dtype.kind in "iu" else ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     return limits.min, limits.max
 
 

@@ -78,7 +78,7 @@ def cast(
     if not target.needs_ml_dtypes:
         return numbers.astype(target.dtype, copy=False)
     if target.kind != "float":
-        return numbers.astype(np.int64).astype(target.dtype)
+        return (numbers if is_float(numbers) else numbers.astype(np.int8)).astype(target.dtype)
     numbers = _rounded_to_odd(numbers)
     if target.bits != 8 or not saturate:
         return numbers.astype(target.dtype)

@@ -64,8 +64,9 @@ same_meaning("Constant", at=[13, 19, 21, 23, 24, 25])
 
 
 def _as_dense_tensor(op: Rewriter) -> Value:
-    removed = dict.fromkeys(op.node.attributes)
-    return op.same(**removed | {"value": arrays.from_array(known_array(op.node.output))})
+    changes: dict[str, Any] = dict.fromkeys(op.node.attributes)
+    changes["value"] = arrays.from_array(known_array(op.node.output))
+    return op.same(**changes)
 
 
 @downgrade("Constant", below=12)
@@ -146,8 +147,10 @@ def _range_length(start: Any, limit: Any, delta: Any) -> Dim:
     step = exact.ratio_of(delta)
     if step.is_rounded:
         raise NotKnown
-    length = _dims.ceil_div((stop - begin) * step.denominator, step.numerator * scale)
-    return _dims.maximum(length, 0)
+    span, stride = (stop - begin) * step.denominator, step.numerator * scale
+    if _dims.at_most(stride, 0):
+        span, stride = -span, -stride
+    return _dims.maximum(_dims.ceil_div(span, stride), 0)
 
 
 @shape_rule("Range")
@@ -168,7 +171,9 @@ def range_(start: Array, limit: Array, delta: Array, *, stash_type: int = _FLOAT
     numbers = [(float if is_float(start) else int)(x.item()) for x in (start, limit, delta)]
     is_half = is_float(start) and start.itemsize == 2
     working = element_type(stash_type, "stash_type").dtype if is_half else start.dtype
-    steps = np.arange(_range_length(*numbers)).astype(working, copy=False)
+    length = _range_length(*numbers)
+    assert isinstance(length, int)
+    steps = np.arange(length).astype(working, copy=False)
     steps *= delta.astype(working).reshape(())
     steps += start.astype(working).reshape(())
     return cast_like(steps, start)

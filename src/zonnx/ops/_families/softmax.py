@@ -17,6 +17,9 @@ from zonnx.ops._shapes import normalize_axis
 
 FAMILY = "Softmax", "LogSoftmax", "Hardmax"
 
+# Between these, no exponential has overflowed, and none that matters has underflowed.
+_SAFE_TOTALS = 1e-6, 1e36
+
 
 @shape_rule(*FAMILY)
 def softmax_shape(x: TensorType, *, axis: int, version: int) -> TensorType:
@@ -26,23 +29,40 @@ def softmax_shape(x: TensorType, *, axis: int, version: int) -> TensorType:
     return x.with_shape(x.shape)
 
 
-def _below_maximum(x: Array, axis: int) -> Array:
+def _below_maximum(x: Array, axis: int, out: Array | None = None) -> Array:
     wide = widened(x)
-    return np.asarray(wide - wide.max(axis, keepdims=True, initial=-np.inf))
+    return np.asarray(np.subtract(wide, wide.max(axis, keepdims=True, initial=-np.inf), out=out))
+
+
+def _totals(weights: Array, axis: int) -> Array:
+    if normalize_axis(axis, weights.ndim) < weights.ndim - 1 or not weights.size:
+        return np.asarray(weights.sum(axis, keepdims=True))
+    # BLAS sums short rows several times faster than NumPy does.
+    rows = weights.reshape(-1, weights.shape[-1])
+    return np.reshape(rows @ np.ones(rows.shape[1], rows.dtype), (*weights.shape[:-1], 1))
 
 
 @kernel("Softmax", since=13)
 def softmax(x: Array, *, axis: int) -> Array:
-    weights = _below_maximum(x, axis)
-    np.exp(weights, out=weights)
-    weights /= weights.sum(axis, keepdims=True)
+    # Finding each row's maximum costs as much as the rest, and most inputs can do without.
+    with np.errstate(over="ignore", invalid="ignore"):
+        weights = np.exp(widened(x))
+        totals = _totals(weights, axis)
+    if not np.all((totals > _SAFE_TOTALS[0]) & (totals < _SAFE_TOTALS[1])):
+        np.exp(_below_maximum(x, axis, out=weights), out=weights)
+        totals = _totals(weights, axis)
+    weights /= totals
     return cast_like(weights, x)
 
 
 @kernel("LogSoftmax", since=13)
 def log_softmax(x: Array, *, axis: int) -> Array:
     shifted = _below_maximum(x, axis)
-    shifted -= np.log(np.exp(shifted).sum(axis, keepdims=True))
+    # The maximum's own weight of 1 stays out of the sum, where it would swallow small ones.
+    weights, is_maximum = np.exp(shifted), shifted == 0
+    weights -= is_maximum
+    ties = is_maximum.sum(axis, weights.dtype, keepdims=True) - 1
+    shifted -= np.log1p(_totals(weights, axis) + ties)
     return cast_like(shifted, x)
 
 

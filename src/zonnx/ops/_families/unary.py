@@ -22,7 +22,7 @@ from zonnx.ops._shapes import same_as_input
 
 def erf(x: Array, *, overwrite: bool = False) -> Array:
     """NumPy has none. The result is float32 if `x` is, and otherwise float64."""
-    source = np.require(x, np.float32 if x.dtype == np.float32 else np.float64, "CA")
+    source = np.require(x, np.float32 if x.dtype == np.float32 else np.float64, ["C", "A"])
     result = source if overwrite else np.empty_like(source)
     _core.erf(source, result)
     return result

@@ -19,8 +19,8 @@ def constant_samples(rng: np.random.Generator) -> Iterator[Sample]:
     yield Sample("floats", [], {"value_floats": x[0].tolist()})
     yield Sample("string", [], {"value_string": "één"})
     yield Sample("strings", [], {"value_strings": ["a", ""]})
-    parts = map(numpy_helper.from_array, (x[0], ints(0, 2, 7)))
-    yield Sample("sparse", [], {"sparse_value": helper.make_sparse_tensor(*parts, [2, 4])})
+    values, indices = map(numpy_helper.from_array, (x[0], ints(0, 2, 7)))
+    yield Sample("sparse", [], {"sparse_value": helper.make_sparse_tensor(values, indices, [2, 4])})
 
 
 @samples("ConstantOfShape")

@@ -13,6 +13,7 @@ def softmax_samples(rng: np.random.Generator) -> Iterator[Sample]:
     yield Sample("default_axis", [x])
     yield Sample("inner_axis", [x], {"axis": axis})
     yield Sample("large_numbers", [x + 10_000])
+    yield Sample("one_low_row", [x - np.array([[0], [95], [0]], np.float32)])
     yield Sample("float16", [x.astype(np.float16)])
     yield Sample("empty", [floats(rng, 0, 3)])
     yield Sample("empty_tail", [floats(rng, 2, 3, 0)], opset=11)
