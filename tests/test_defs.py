@@ -3,7 +3,16 @@ import random
 import onnx.defs
 import pytest
 
-from zonnx import AttributeProto, _core, _signatures, defs, helper
+from zonnx import (
+    AttributeProto,
+    TensorProto,
+    TypeProto,
+    _core,
+    _signatures,
+    defs,
+    helper,
+    shape_inference,
+)
 from zonnx.defs import OpSchema, SchemaError
 
 DOMAIN = "test.defs"
@@ -136,3 +145,28 @@ def test_an_operator_without_a_body_gives_none():
     assert conv.function_body.ByteSize() == 0
     assert conv.get_function_with_opset_version(22) == b""
     assert conv.get_context_dependent_function(b"", []) == b""
+
+
+def test_inference_on_encoded_messages():
+    node = helper.make_node("Transpose", ["x"], ["y"]).SerializeToString()
+    given = helper.make_tensor_type_proto(TensorProto.FLOAT, [2, 3]).SerializeToString()
+    inferred = defs.get_schema("Transpose")._infer_node_outputs(node, {"x": given})
+    expected = helper.make_tensor_type_proto(TensorProto.FLOAT, [3, 2])
+    assert TypeProto.FromString(inferred["y"]) == expected
+
+
+def test_a_schema_may_borrow_a_standard_inference_function():
+    schema = OpSchema(
+        "Flip",
+        DOMAIN,
+        1,
+        inputs=[OpSchema.FormalParameter("x", "float")],
+        outputs=[OpSchema.FormalParameter("y", "float")],
+        attributes=[OpSchema.Attribute("perm", OpSchema.AttrType.INTS)],
+    )
+    borrowed = defs.get_schema("Transpose").get_type_and_shape_inference_function()
+    defs.register_schema(schema.set_type_and_shape_inference_function(borrowed))
+    node = helper.make_node("Flip", ["x"], ["y"], domain=DOMAIN, perm=[0, 2, 1])
+    types = {"x": helper.make_tensor_type_proto(TensorProto.FLOAT, [2, 3, 4])}
+    inferred = shape_inference.infer_node_outputs(defs.get_schema("Flip", DOMAIN), node, types)
+    assert inferred == {"y": helper.make_tensor_type_proto(TensorProto.FLOAT, [2, 4, 3])}
