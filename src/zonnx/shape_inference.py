@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Mapping, Sequence
 
+from zonnx._graph.importer import temporary_view
 from zonnx._inference import fragments, models
 from zonnx._inference.context import GraphInferencer, InferenceContext
 from zonnx._inference.input_shapes import InputShapes
@@ -62,14 +63,15 @@ def infer_shapes(
     if not isinstance(model, ModelProto | bytes):
         raise TypeError(f"infer_shapes takes a ModelProto or bytes, not {type(model).__name__}")
     result = ModelProto.FromString(model) if isinstance(model, bytes) else copy.deepcopy(model)
-    models.annotate(
-        result,
-        check_type=check_type,
-        strict=strict_mode,
-        data_prop=data_prop,
-        symbolic=symbolic,
-        input_shapes=input_shapes,
-    )
+    with temporary_view(result) as view:
+        models.annotate(
+            view,
+            check_type=check_type,
+            strict=strict_mode,
+            data_prop=data_prop,
+            symbolic=symbolic,
+            input_shapes=input_shapes,
+        )
     return result
 
 
@@ -92,15 +94,15 @@ def infer_shapes_path(
             hint = ": for a ModelProto, use infer_shapes" if isinstance(path, ModelProto) else ""
             raise TypeError(f"the {role} path is a {type(path).__name__}, not a path{hint}")
     model = files.load_model(model_path, load_external_data=False, mmap=True)
-    models.annotate(
-        model,
-        ModelFolder(model_path),
-        check_type=check_type,
-        strict=strict_mode,
-        data_prop=data_prop,
-        symbolic=symbolic,
-        input_shapes=input_shapes,
-    )
+    with temporary_view(model, ModelFolder(model_path)) as view:
+        models.annotate(
+            view,
+            check_type=check_type,
+            strict=strict_mode,
+            data_prop=data_prop,
+            symbolic=symbolic,
+            input_shapes=input_shapes,
+        )
     files.save_model(model, os.fspath(output_path) or model_path)
 
 

@@ -2,7 +2,8 @@
 
 import copy
 from collections import ChainMap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from zonnx._graph import attributes
@@ -21,6 +22,8 @@ from zonnx._messages import (
 )
 
 _GRAPH_TYPES = AttributeProto.GRAPH, AttributeProto.GRAPHS
+_SCALAR_TYPES = AttributeProto.INT, AttributeProto.FLOAT
+_MAX_FINGERPRINT = 256
 
 Scope = ChainMap[str, Value]
 
@@ -32,8 +35,25 @@ def from_proto(proto: ModelProto, data_folder: str | None = None) -> Model:
 
 
 def view(proto: ModelProto, data_folder: str | None = None) -> Model:
-    """An IR for reading, not for export: each `source` and `info` is a part of `proto` itself."""
+    """An IR for inference: each `source` and `info` is a part of `proto` itself.
+
+    It is not for editing or export, and its values do not know their consumers.
+    """
     return _model(proto, data_folder, take_apart=False)
+
+
+@contextmanager
+def temporary_view(proto: ModelProto, data_folder: str | None = None) -> Iterator[Model]:
+    """A `view` whose cycles are cut afterwards, which frees it far faster than the collector."""
+    with collector_paused():
+        model = view(proto, data_folder)
+        try:
+            yield model
+        finally:
+            node, model.graph._first, model.graph._last = model.graph._first, None, None
+            while node is not None:
+                node._inputs = node._outputs = ()
+                node._previous, node._next, node = None, None, node._next
 
 
 def function_from_proto(proto: FunctionProto, model: Model | None = None) -> Function:
@@ -163,14 +183,32 @@ class _Importer:
             proto = node.source
             inputs = []
             for name in proto.input:
-                inputs.append(value := local.get(name) or _find(name, scope))
+                inputs.append(local.get(name) or _find(name, scope))
+            node._inputs = tuple(inputs)
+            for value in inputs if self._take_apart else ():
                 readers = value._readers
                 readers[node] = readers.get(node, 0) + 1
-            node._inputs = tuple(inputs)
-            for attribute in proto.attribute:
-                if attribute.type in _GRAPH_TYPES:
-                    node._attributes = self._attributes(proto, scope)
-                    break
+            node._fingerprint = b""
+            if proto.attribute:
+                self._note_attributes(node, scope)
+
+    def _note_attributes(self, node: Node, scope: Scope) -> None:
+        """Attributes are decoded on first use, unless there is a subgraph among them."""
+        encoded: bytes | None = b""
+        for attribute in node.source.attribute:
+            kind = attribute.type
+            if kind in _GRAPH_TYPES:
+                node._attributes, encoded = self._attributes(node.source, scope), None
+                break
+            if (
+                encoded is None
+                or (kind not in _SCALAR_TYPES and attribute.ByteSize() > _MAX_FINGERPRINT)
+                or len(encoded) > _MAX_FINGERPRINT
+            ):
+                encoded = None
+            else:
+                encoded += attribute.SerializeToString() + b"\0"
+        node._fingerprint = encoded
 
     def add_declarations(self, graph: Graph, scope: Scope) -> None:
         local, stray = scope.maps[0], []

@@ -24,6 +24,7 @@ class Node:
 
     __slots__ = (
         "_attributes",
+        "_fingerprint",
         "_inputs",
         "_next",
         "_outputs",
@@ -57,6 +58,8 @@ class Node:
         self._previous: Node | None = None
         self._next: Node | None = None
         self._attributes = None if attributes is None else dict(attributes)
+        # The encoded attributes, if they are small. It holds only until they are decoded.
+        self._fingerprint: bytes | None = None
         self._outputs = tuple([Value(name, None, self) for name in outputs])
         self._inputs: tuple[Value, ...] = ()
         self.inputs = inputs

@@ -4,7 +4,7 @@ import itertools
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from zonnx import _dims
 from zonnx._dims import Dim, Expr
@@ -19,9 +19,8 @@ class PlainNames:
     """As onnx does: a declared name, or else `unk__N`."""
 
     def __init__(self, graph: Graph) -> None:
-        self._taken = {
-            name for value in values_of(graph) if value.info for name in _declared_names(value)
-        }
+        declared = [value for value in values_of(graph) if value.info is not None]
+        self._taken = {name for value in declared for name in _declared_names(value)}
         self._labels: dict[Expr, str] = {}
         self._fresh_names = (f"unk__{number}" for number in itertools.count())
 
@@ -106,15 +105,15 @@ class ExpressionNames(PlainNames):
         return name
 
 
-def values_of(graph: Graph) -> Iterator[Value]:
+def values_of(graph: Graph) -> list[Value]:
     """Every value that `graph` or a subgraph defines."""
-    yield from graph.inputs
-    yield from graph.initializers
+    values = [*graph.inputs, *graph.initializers]
     for node in graph:
-        yield from node._outputs
+        values += node._outputs
         if node._attributes:
             for subgraph in node.subgraphs:
-                yield from values_of(subgraph)
+                values += values_of(subgraph)
+    return values
 
 
 def _declared_names(value: Value) -> Iterable[str]:

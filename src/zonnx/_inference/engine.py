@@ -1,7 +1,7 @@
 """Walks graphs and gives each value its type."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -58,7 +58,7 @@ class Inference:
         self.problems: dict[Node | Value | Graph, str] = {}
         self._stops_at = Exception if strict else stops_at
         self._choose = prefer_declared if policy.trusts_declarations else prefer_inferred
-        self._known: dict[Hashable, Sequence[Type]] = {}
+        self._known: dict[Hashable, Iterable, Sequence[Type]] = {}
         self._calls: list[Node] = []
         self._called_nodes = 0
 
@@ -96,8 +96,7 @@ class Inference:
         except ValidationError as error:
             self._report(graph, str(error), error)
             nodes = list(graph)
-        for node in nodes:
-            self._node(node)
+        self._nodes(nodes)
 
     def _initializer(self, value: Value, graph: Graph) -> None:
         assert value.initializer is not None
@@ -113,15 +112,43 @@ class Inference:
         value.type = declared if is_replaceable else actual
         merge(actual, declared, value.name)
 
+    def _nodes(self, nodes: Iterable[Node]) -> None:
+        """Most nodes repeat an earlier one, and then this loop is all that they cost."""
+        known = self._known
+        for node in nodes:
+            outputs = node._outputs
+            attributes = node._fingerprint if node._attributes is None else None
+            key = [
+                node.op_type,
+                node.domain,
+                node.opset,
+                node.source.overload,
+                _attributes_key(node) if attributes is None else attributes,
+                len(outputs) == 1 or tuple([not value.name for value in outputs]),
+            ]
+            for value in node._inputs:
+                key.append((value._type or value.type) if value.name else None)
+            types = known.get(whole := tuple(key)) or self._first_of_its_kind(node, whole)
+            for index, value in enumerate(outputs):
+                inferred = types[index]
+                value._type = (
+                    inferred if value.info is None else self._merged(value, inferred, node)
+                )
+
     def _node(self, node: Node) -> None:
-        outputs = node._outputs
+        self._nodes([node])
+
+    def _first_of_its_kind(self, node: Node, key: Hashable) -> Sequence[Type]:
+        serial, problem_count = _dims.next_serial(), len(self.problems)
         try:
-            types = self._memoised(node)
+            types = self._output_types(node)
         except InferenceError as error:
             self._fail(node, error)
-            types = [UNKNOWN] * len(outputs)
-        for value, inferred in zip(outputs, types):  # noqa: B905
-            value._type = inferred if value.info is None else self._merged(value, inferred, node)
+            return [UNKNOWN] * len(node.outputs)
+        is_clean = problem_count == len(self.problems)
+        if is_clean and all(_holds_for_other_nodes(type_, serial) for type_ in types):
+            self._known[key] = types
+        return types
 
     def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
         declared = declared_type(value)
@@ -142,31 +169,6 @@ class Inference:
         self.problems.setdefault(self._calls[0] if self._calls else subject, problem)
         if isinstance(error, self._stops_at):
             raise _Stop(problem) from error.__cause__
-
-    def _memoised(self, node: Node) -> Sequence[Type]:
-        attributes, outputs = node.attributes, node._outputs
-        key: Hashable = (
-            node.op_type,
-            node.domain,
-            node.opset,
-            node.source.overload,
-            (attributes and tuple(attributes.items())) or None,
-            len(outputs) == 1 or tuple([not value.name for value in outputs]),
-            *[(value._type or value.type) if value.name else None for value in node._inputs],
-        )
-        try:
-            return self._known[key]
-        except KeyError:
-            # Subgraphs also depend on what they capture, and must each be visited.
-            is_reusable = not node.subgraphs
-        except TypeError:
-            is_reusable = False  # A tensor is among the attributes.
-        serial, problem_count = _dims.next_serial(), len(self.problems)
-        types = self._output_types(node)
-        is_reusable &= problem_count == len(self.problems)
-        if is_reusable and all(_holds_for_other_nodes(type_, serial) for type_ in types):
-            self._known[key] = types
-        return types
 
     def _output_types(self, node: Node) -> list[Type]:
         operator = self.operator_of(node)
@@ -269,6 +271,15 @@ def with_schema(operator: Operator, schema: OpSchema | None) -> Operator:
     if schema is not None and (original := schema._standard) is not None:
         operator = find(original.name, original.since_version, original.domain)
     return operator if operator.schema is schema else dataclasses.replace(operator, schema=schema)
+
+
+def _attributes_key(node: Node) -> Hashable:
+    """Equal to no other with a subgraph, which depends on its captures, or with a tensor."""
+    for value in node.attributes.values():
+        first = value[0] if isinstance(value, tuple) and value else value
+        if not isinstance(first, int | float | str | tuple):
+            return object()
+    return tuple(node.attributes.items())
 
 
 def _holds_for_other_nodes(type_: Type, serial: int) -> bool:

@@ -25,6 +25,7 @@ def infer(
     shard_size: _options.ShardSize = None,
 ) -> None:
     """Declare every value's type and symbolic shape, and say where knowledge was lost."""
+    from zonnx._graph.importer import view
     from zonnx._inference.losses import knowledge_of
     from zonnx._inference.models import annotate
     from zonnx.shape_inference import InferenceError
@@ -32,7 +33,7 @@ def infer(
     input_shapes = parse_shapes(shapes)
     model = read_model(path)
     with blaming(path, ValueError, ValidationError, InferenceError):
-        typed, inference = annotate(model, symbolic=True, input_shapes=input_shapes)
+        inference = annotate(typed := view(model), symbolic=True, input_shapes=input_shapes)
     conflicts = list(inference.problems.values())
     results, exact, losses = knowledge_of(typed.graph)
     losses = [loss for loss in losses if loss.node not in inference.problems]
