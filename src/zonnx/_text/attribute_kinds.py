@@ -20,8 +20,6 @@ SINGLE_OF = {several: single for single, several in LIST_OF.items()}
 
 
 def kind_of(attribute: AttributeProto) -> int:
-    """The attribute's type or, as the oldest models have none, that of its value; or else 0."""
-    if attribute.type:
-        return attribute.type
+    """The type of the attribute's value, or 0. The oldest models leave `type` unset."""
     present = {field.name for field, _ in attribute.ListFields()}
     return next((kind for kind, field in FIELD_OF.items() if field in present), 0)

@@ -57,7 +57,7 @@ def parse(source: str | bytes, message: _M) -> _M:
             parse_int=_signed if _MINUS_ZERO.search(text) else None,
         )
     except json.JSONDecodeError as error:
-        problem = error.msg.replace("Expecting", "expected").removesuffix(" at")
+        problem = error.msg.replace("Expecting", "expected").replace(" at", " here")
         raise JsonParseError(located(text, error.pos, problem)) from None
     except RecursionError:
         raise JsonParseError(located(text, _first_too_deep(text), TOO_DEEP)) from None

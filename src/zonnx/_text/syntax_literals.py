@@ -67,6 +67,9 @@ class Literals(Tokens):
         if token.isidentifier() and token.isascii():
             self.at += 1
             return token
+        if token[:1] == '"' and token.isascii() and "\\" not in token:
+            self.at += 1
+            return token[1:-1]
         return self.string(wanted)
 
     def qualified_name(self, wanted: str) -> list[str]:

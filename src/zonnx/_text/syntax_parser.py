@@ -177,7 +177,7 @@ class _Parser(Literals):
                 names.append("")
             else:
                 self.at = at
-                names.append(self.string("a name"))
+                names.append(self.name())
                 at += 1
             if tokens[at] == ",":
                 at += 1

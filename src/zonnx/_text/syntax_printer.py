@@ -187,14 +187,14 @@ class Printer:
         arguments = f"({', '.join(map(name, node.input))})"
         if attributes := node.attribute:
             spell = self.constant_attribute if operator == "Constant" else self._attribute
-            listed = f"<{', '.join([spell(attribute) for attribute in attributes])}>"
+            listed = f"<{', '.join(map(spell, attributes))}>"
             is_long = "\n" in listed and any(each.HasField("g") for each in attributes)
             arguments = f"{arguments} {listed}" if is_long else f"{listed} {arguments}"
         return f"{self.margin}{label}{', '.join(map(name, node.output))} = {operator} {arguments}\n"
 
     def _attribute(self, attribute: AttributeProto) -> str:
         name = self.name(attribute.name)
-        kind = kind_of(attribute)
+        kind = attribute.type or kind_of(attribute)
         typed = f"{name}: {WORD_OF[kind]}" if kind else name
         if attribute.ref_attr_name:
             return f"{typed} = @{self.name(attribute.ref_attr_name)}"
