@@ -7,6 +7,7 @@ from zonnx import _dims
 from zonnx._graph.exporter import to_proto
 from zonnx._graph.importer import from_proto
 from zonnx._inference.engine import infer
+from zonnx._workbench import gate
 from zonnx._workbench.cases import Case, cases_of
 from zonnx._workbench.comparison import difference
 from zonnx.ops._shapes import InferenceError
@@ -19,6 +20,7 @@ TestAttention = family_tests(
     onnxruntime_is_wrong={
         "short_mask( at opset 25)?$": "it does not pad a mask, as the standard asks from opset 24",
         "broadcast_mask$": "it does not broadcast a mask's last axis",
+        "one_query( at opset 2.)?$": "a lone query sees all keys in it, even several new ones",
     },
 )
 
@@ -34,6 +36,17 @@ def test_a_mask_one_key_wide_is_broadcast_and_later_padded(opset, row):
 def test_the_raw_products_are_not_capped():
     case = case_of("Attention", ZEROS + 1, ZEROS + 1, VALUES, outputs=4, scale=1.0, softcap=0.5)
     assert case.run()[3].ravel().tolist() == [2] * 4
+
+
+def test_upgrading_drops_what_opset_25_refuses():
+    heads = {"q_num_heads": 1, "kv_num_heads": 1}
+    case = case_of("Attention", ZEROS, ZEROS, VALUES, outputs=2, opset=24, **heads)
+    (upgraded,) = (variant for variant in gate.converted(case) if variant.name.endswith("25"))
+    infer(from_proto(upgraded.model), strict=True)
+    assert difference(upgraded.run(), case.run()) is None
+    case.model.opset_import[0].version = 25
+    with pytest.raises(InferenceError, match="present_key and present_value come together"):
+        infer(from_proto(case.model), strict=True)
 
 
 def test_joined_heads_have_exact_sizes():

@@ -19,6 +19,13 @@ def test_any_bytes_decode_as_in_onnx(name):
     np.testing.assert_array_equal(case.run()[0], wanted, strict=True)
 
 
+def test_a_large_tensor_is_decoded_in_order():
+    codes = np.random.default_rng(0).integers(-128, 128, (5000, 32), np.int8)
+    payload = np.hstack([np.ones((5000, 1), np.float16).view(np.uint8), codes.view(np.uint8)])
+    case = case_of("DequantizePacked", payload.ravel(), format="gguf:q8_0", shape=codes.shape)
+    np.testing.assert_array_equal(case.run()[0], codes)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_unpack_undoes_pack(seed):
     rng = np.random.default_rng(seed)

@@ -72,6 +72,7 @@ def attention_shape(
     left_window_size: int = -1,
     right_window_size: int = -1,
     version: int,
+    outputs: tuple[bool, ...],
 ) -> tuple[TensorType, ...]:
     require((past_key is None) == (past_value is None), "past_key and past_value come together")
     require(past_key is None or lengths is None, "nonpad_kv_seqlen cannot be used with past_key")
@@ -82,6 +83,13 @@ def attention_shape(
     if rank is None:
         raise NotKnown
     require(rank in (3, 4), f"Q, K and V must have rank 3 or 4, not {rank}")
+    if version >= 25:
+        require(
+            any(outputs[1:2]) == any(outputs[2:3]), "present_key and present_value come together"
+        )
+        require(
+            rank == 3 or not (q_num_heads or kv_num_heads), "inputs of rank 4 take no head counts"
+        )
 
     def with_heads(x: TensorType, name: str, count: int | None, attribute: str) -> Shape:
         if rank == 3:

@@ -11,7 +11,7 @@ from zonnx.ops._families import heads
 from zonnx.ops._families.attention import PADS_MASK
 from zonnx.ops._families.sizes_in_graphs import Size, minus, over, plus, repeated, size_of, vector
 from zonnx.ops._families.wider_types import cast_back
-from zonnx.ops._registry import downgrade, function_body, same_meaning, upgrade
+from zonnx.ops._registry import downgrade, function_body, upgrade
 from zonnx.ops._rewrite import Rewriter, known_shape
 
 FLOAT, DOUBLE, BOOL = (BY_TYPE_STRING[name] for name in ("float", "double", "bool"))
@@ -181,4 +181,11 @@ def pad_mask_explicitly(
     return op.same(q, k, v, _padded(op, mask, q, k, past_key), past_key, *rest)
 
 
-same_meaning("Attention", at=[25])
+@upgrade("Attention", to=25)
+def drop_what_is_refused(
+    op: Rewriter, q: Value, *rest: Value | None, outputs: tuple[bool, ...]
+) -> Any:
+    """Version 25 takes head counts only with inputs of rank 3, and gives both caches or neither."""
+    unused = {"q_num_heads": None, "kv_num_heads": None} if q.rank == 4 else {}
+    is_paired = any(outputs[1:2]) == any(outputs[2:3])
+    return op.same(q, *rest, outputs=None if is_paired else max(len(outputs), 3), **unused)

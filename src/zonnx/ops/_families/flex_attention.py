@@ -39,6 +39,7 @@ def flex_attention_shape(
     prob_mod: Any,
 ) -> TensorType:
     attention.check_precision(softmax_precision)
+    require(len({q.element, k.element, v.element} - {None}) < 2, "Q, K and V differ in type")
     queries, _, values = attention.match_heads(
         dims_of_rank(q, 4, "Q"), dims_of_rank(k, 4, "K"), dims_of_rank(v, 4, "V")
     )

@@ -25,7 +25,8 @@ def attention_samples(rng: np.random.Generator) -> Iterator[Sample]:
     yield Sample("causal", joined, {**heads, "is_causal": 1, "scale": 0.3}, opset=23)
     yield Sample("boolean_mask", [*qkv, hides_a_row], opset=23)
     yield Sample("cache", [*joined, floats(rng, length, 6), *past], heads | mode, outputs=4)
-    yield Sample("causal_cache", [*qkv, None, *past], {"is_causal": 1}, outputs=3, opset=24)
+    step = "one_query" if length == 1 else "causal_cache"
+    yield Sample(step, [*qkv, None, *past], {"is_causal": 1}, outputs=3, opset=24)
     yield Sample("window", qkv, window)
     yield Sample("padding", [*qkv, None, None, None, ints(1, 4)], {"is_causal": 1}, opset=24)
     yield Sample("short_mask", [*qkv, floats(rng, length, 3)], opset=24)
