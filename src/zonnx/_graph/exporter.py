@@ -176,7 +176,9 @@ class _Exporter:
 def _is_same(decoded: Any, value: Any) -> bool:
     """Floats are compared as text, since NaN is not equal to itself and -0.0 is equal to 0.0."""
     first = decoded[0] if isinstance(decoded, tuple) and decoded else decoded
-    return repr(decoded) == repr(value) if isinstance(first, float) else bool(decoded == value)
+    if isinstance(first, float) or isinstance(value, float):
+        return repr(decoded) == repr(value)
+    return bool(decoded == value)
 
 
 def _shell(name: str, before: AttributeProto | None, kind: int) -> AttributeProto:
