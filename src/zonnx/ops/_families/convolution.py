@@ -49,7 +49,7 @@ def _image_and_filters(
     rank = next(r for r in (x.rank, w.rank, len(kernel_shape or ()) + 2) if r is not None)
     image = dims_of_rank(x, rank, "X")
     split_image(image)
-    filters = dims_of_rank(w, rank, "W")
+    filters = dims_of_rank(w, rank, "the weight tensor")
     if kernel_shape:
         require(len(kernel_shape) == rank - 2, f"kernel_shape must have {rank - 2} items")
         taps = zip(kernel_shape, filters[2:], strict=True)

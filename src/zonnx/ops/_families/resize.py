@@ -50,9 +50,10 @@ class _Axis(NamedTuple):
 def _scaled(size: Dim, scale: float) -> Dim:
     require(0 < scale < math.inf, f"a scale must be positive, not {scale}")
     if isinstance(size, int):
-        product = float(np.float32(size)) * scale
-        require(product < 2**63, f"a size of {size} cannot be scaled by {scale}")
-        return size if scale == 1 else int(np.float32(product))
+        product = size * Fraction(scale)
+        require(product < 2**63, f"scaling a size of {size} by {scale} overflows")
+        # Past 2**24, float32 no longer holds every integer, and the exact product serves.
+        return int(np.float32(float(product)) if product < 2**24 else product)
     numerator, denominator = float(scale).as_integer_ratio()
     if denominator == 1 or numerator <= _EXACT_NUMERATOR:
         return size * numerator // denominator
@@ -86,7 +87,8 @@ def resize_shape(
     lengths = {name: dims_of_rank(vector, 1, name)[0] for name, vector in given.items()}
     # A vector of unknown length may yet be empty, which stands for an omitted one.
     certain = [name for name, length in lengths.items() if isinstance(length, int)]
-    require(given and len(certain) < 2, "exactly one of scales and sizes must be given")
+    stated = [vector for vector in given.values() if vector.values]
+    require(given and len(stated) < 2, "exactly one of scales and sizes must be given")
     name = (certain or list(given))[-1]
     vector = given[name] if certain or len(given) == 1 else TensorType(None, None)
     shape = list(unknown_dims(lengths[name]) if x.shape is None and not axes else x.dims)

@@ -14,6 +14,7 @@ from zonnx import _dims
 from zonnx._dims import Dim
 from zonnx._graph.types import Shape
 from zonnx.ops._arrays import Array
+from zonnx.ops._families._axes import INT64_MAX
 from zonnx.ops._shapes import require
 
 _SAME = "SAME_UPPER", "SAME_LOWER"
@@ -53,6 +54,7 @@ def slides(
     for axis in _stated(sizes, kernel_shape, auto_pad, pads, strides, dilations):
         size, taps, stride, dilation, before, after, _ = axis
         extent = (taps - 1) * dilation + 1
+        require(_dims.bounds(extent)[0] < INT64_MAX, "the window's extent overflows")
         if auto_pad in _SAME:
             stops = (size - 1) // stride + 1
             before, after = _halves((stops - 1) * stride + extent - size, auto_pad)
@@ -83,6 +85,7 @@ def transposed_slides(
 ) -> list[Slide]:
     """The way back: from the stops to the sizes that they cover."""
     rank = len(stops)
+    require(auto_pad not in _SAME or not any(pads or ()), f"pads cannot go with {auto_pad}")
     extras = _listed(output_padding, rank, 0, "output_padding")
     if output_shape:
         # Some exporters put the batch and channel sizes first, and runtimes accept that.
