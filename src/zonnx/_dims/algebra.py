@@ -8,7 +8,7 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, reduce
-from typing import Literal, NoReturn, SupportsIndex, TypeAlias
+from typing import Any, Literal, NoReturn, SupportsIndex, TypeAlias
 from weakref import WeakValueDictionary
 
 # An expression with more parts than this becomes a fresh symbol, so that none grows without end.
@@ -36,6 +36,9 @@ class Atom:
         )
         # Orders factors in the same way in every run.
         self.key: str = f"{len(operands)}{kind}{name!r}({','.join(map(_key, operands))})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled_atom, (self.kind, self.name, self.operands, self.bounds)
 
     @property
     def expr(self) -> Expr:
@@ -112,6 +115,10 @@ class Expr:
 
     def __deepcopy__(self, memo: object) -> Expr:
         return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Interning must hold after unpickling too."""
+        return _interned, (self.terms,)
 
     def __repr__(self) -> str:
         from zonnx._dims.text import to_text
@@ -313,6 +320,12 @@ def _atom(kind: Kind, operands: tuple[Dim, ...], limits: Bounds, name: str = "")
     identity = kind, name, operands
     atom = _ATOMS.get(identity) or _ATOMS.setdefault(identity, Atom(kind, name, operands, limits))
     return _polynomial({(atom,): 1})
+
+
+def _unpickled_atom(kind: Kind, name: str, operands: tuple[Dim, ...], limits: Bounds) -> Atom:
+    if kind == "unknown":
+        name = f"{next(_SERIALS):012}"
+    return _ATOMS.setdefault((kind, name, operands), Atom(kind, name, operands, limits))
 
 
 def _exactly(number: int) -> Bounds:

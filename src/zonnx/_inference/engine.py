@@ -18,7 +18,13 @@ from zonnx._graph.value import Value
 from zonnx._inference import small_values
 from zonnx._inference.context import apply_user_function
 from zonnx._inference.elements import with_implied_elements
-from zonnx._inference.merging import declared_type, merge, prefer_declared, prefer_inferred
+from zonnx._inference.merging import (
+    declared_type,
+    merge,
+    prefer_declared,
+    prefer_inferred,
+    without_placeholders,
+)
 from zonnx._inference.policy import EXACT, Policy
 from zonnx._inference.rules import MALFORMED, apply_rule, malformed
 from zonnx._inference.signature_checks import check_types
@@ -64,6 +70,9 @@ class Inference:
 
     def model(self, model: Model) -> None:
         callees_first(model)
+        if not self.policy.trusts_declarations:
+            for value in model.graph.inputs:
+                value.type = without_placeholders(value.type)
         with collector_paused():
             self.graph(model.graph)
 
@@ -153,7 +162,7 @@ class Inference:
     def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
         declared = declared_type(value)
         if inferred == UNKNOWN:
-            return declared
+            return declared if self.policy.trusts_declarations else without_placeholders(declared)
         try:
             return merge(inferred, declared, value.name, self._choose)
         except InferenceError as error:

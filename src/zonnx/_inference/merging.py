@@ -13,10 +13,14 @@ from zonnx._graph.types import (
     SparseTensorType,
     TensorType,
     Type,
+    dims_in,
     from_type_proto,
+    map_dims,
 )
 from zonnx._graph.value import Value
 from zonnx.ops._shapes import InferenceError
+
+_PLACEHOLDERS = {"?", "*", "-1", "None"}
 
 Choice = Callable[[Dim, Dim], Dim]
 """Picks between an inferred and a declared size that do not conflict."""
@@ -34,6 +38,21 @@ def declared_type(value: Value) -> Type:
     if declared == UNKNOWN and value.graph and (repeats := value.graph.repeats.get(value)):
         return from_type_proto(repeats[0].info.type)
     return declared
+
+
+def without_placeholders(type_: Type) -> Type:
+    """Exporters write names such as "?" for "any size", so two such sizes need not be equal."""
+
+    def is_placeholder(dim: Dim) -> bool:
+        return isinstance(dim, Expr) and dim.name in _PLACEHOLDERS
+
+    if not any(map(is_placeholder, dims_in(type_))):
+        return type_
+    is_single = isinstance(type_, TensorType)
+    return map_dims(
+        type_,
+        lambda dim: (_dims.unknown() if is_single else VARYING) if is_placeholder(dim) else dim,
+    )
 
 
 def prefer_declared(inferred: Dim, declared: Dim) -> Dim:

@@ -1,0 +1,162 @@
+import json
+
+import numpy as np
+import pytest
+
+import zonnx
+from tests.support.node_cases import node_cases
+from tests.support.shapes import Judge, shape_of, stripped
+from tests.support.text_models import model_of
+from zonnx import _dims, ir
+from zonnx._graph.types import TensorType
+from zonnx._workbench.comparison import contradiction
+from zonnx.shape_inference import infer_shapes
+
+DOUBLING = "g (float[N, 2] x) => (float[?, ?] y) { t = Relu(x)  y = Concat<axis = 0>(t, t) }"
+
+
+def symbolically(model, **options):
+    model = model_of(model) if isinstance(model, str) else model
+    return infer_shapes(model, strict_mode=True, symbolic=True, **options)
+
+
+def with_names(text, *names):
+    model = model_of(text)
+    for info, name in zip(model.graph.input, names, strict=True):
+        info.type.tensor_type.shape.dim[0].dim_param = name
+    return model
+
+
+def test_each_data_dependent_size_has_its_own_symbol():
+    inferred = symbolically("""g (float[N] x) => (int64[1, found] b) {
+        a = NonZero(x)  b = NonZero(x)  c = Concat<axis = 1>(a, b, a) }""")
+    assert [shape_of(inferred, name)[1] for name in "ab"] == ["unk__0", "found"]
+    assert shape_of(inferred, "c") == [1, "2 * unk__0 + found"]
+
+
+def test_declarations_cannot_make_a_shape_wrong():
+    inferred = symbolically("""g (float[N] x) => (float[1] z) <float[N] t, int64[1, N] found> {
+        t = Concat<axis = 0>(x, x)  z = Relu(t)  found = NonZero(x) }""")
+    assert shape_of(inferred, "t") == shape_of(inferred, "z") == ["2 * N"]
+    assert shape_of(inferred, "found") == [1, "unk__0"]
+
+
+def test_a_default_of_an_input_is_not_a_constant():
+    text = "g (float[6] x, int64[2] to) => () <int64[2] to = {2, 3}> { y = Reshape(x, to) }"
+    assert all(isinstance(size, str) for size in shape_of(symbolically(text), "y"))
+
+
+@pytest.mark.parametrize(
+    ("name", "renamed", "doubled"),
+    [
+        ("batch size", "batch_size", "2 * batch_size"),
+        ("lambda", "size_lambda", "2 * size_lambda"),
+        ("max", "size_max", "2 * size_max"),
+        ("exit() or 1", "exit_or_1", "2 * exit_or_1"),
+        ("größe", "größe", "2 * größe"),
+        ("", "x_0", "2 * x_0"),
+        ("?", "x_0", "2 * x_0"),
+    ],
+)
+def test_odd_names_become_identifiers_where_an_expression_needs_them(name, renamed, doubled):
+    inferred = symbolically(with_names(DOUBLING, name))
+    assert [shape_of(inferred, value)[0] for value in "xty"] == [renamed, renamed, doubled]
+
+
+def test_odd_names_stay_where_they_can():
+    inferred = symbolically(with_names("g (float[N] x) => () { y = Relu(x) }", "batch size"))
+    assert shape_of(inferred, "x") == shape_of(inferred, "y") == ["batch size"]
+
+
+def test_placeholders_do_not_make_sizes_equal():
+    text = "g (float[N] a, float[N] b) => () { y = Concat<axis = 0>(a, b) }"
+    assert shape_of(symbolically(with_names(text, "?", "?")), "y") == ["a_0 + b_0"]
+
+
+def test_names_that_are_arithmetic_are_spelled_as_such():
+    text = (
+        "g (float[A] a, float[B] b, float[C] c) => () { y = Concat<axis = 0>(c, c, a) z = Abs(c) }"
+    )
+    inferred = symbolically(with_names(text, "past", "seq", "past+seq"))
+    assert (shape_of(inferred, "y"), shape_of(inferred, "z")) == (
+        ["3 * past + 2 * seq"],
+        ["past+seq"],
+    )
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+def test_input_shapes(symbolic):
+    def shapes(text, given, names):
+        inferred = infer_shapes(
+            model_of(text), strict_mode=True, symbolic=symbolic, input_shapes=given
+        )
+        return [shape_of(inferred, name) for name in names]
+
+    shared = "g (float[N, 2] a, float[N, 2] b) => (float[N, 2] y) { y = Add(a, b) }"
+    assert shapes(shared, {"a": [5, None]}, "aby") == [[5, 2]] * 3
+    fixed = "g (float[1, 2] x) => (float[1, 2] y) <float[1, 2] t> { t = Abs(x)  y = Abs(t) }"
+    assert shapes(fixed, {"x": ["B", 3]}, "xty") == [["B", 3]] * 3
+    for given, problem in (
+        ({"q": [1]}, "no input 'q'"),
+        ({"x": [1]}, "rank 1"),
+        ({"x": [-1, 2]}, "-1"),
+    ):
+        with pytest.raises(ValueError, match=problem):
+            shapes(fixed, given, "")
+
+
+def test_minilm_is_exact_at_every_size(minilm_path):
+    model = stripped(zonnx.load(minilm_path))
+    inferred, judge = symbolically(model), Judge(model)
+    for size in (2, 5), (1, 1), (0, 3), (2, 0):
+        feed = {info.name: np.ones(size, np.int64) for info in model.graph.input}
+        exact, vague, wrong = judge.verdict(inferred, feed)
+        assert (len(exact), vague, wrong) == (491, [], [])
+
+
+@pytest.mark.parametrize("with_symbols", [False, True])
+def test_no_node_case_gets_a_wrong_type(with_symbols):
+    wrong = []
+    for case in node_cases():
+        model, sizes = ir.from_proto(case.model, typed=False), {}
+        for value in model.graph.inputs:
+            if with_symbols and isinstance(value.type, TensorType) and value.shape:
+                symbols = [_dims.symbol(f"{value.name}_{axis}") for axis in range(value.rank)]
+                sizes |= zip(symbols, value.shape, strict=True)
+                value.type = value.type.with_shape(symbols)
+        for value in model.graph.outputs:
+            value.info = None
+        try:
+            ir.infer(model, strict=True)
+        except zonnx.shape_inference.InferenceError as error:
+            wrong.append((case.name, str(error)))
+            continue
+        for value, result in zip(model.graph.outputs, case.outputs, strict=True):
+            if problem := contradiction(value.type, result, sizes):
+                wrong.append((case.name, problem))
+    assert wrong == []
+
+
+def test_the_command_writes_shapes_and_names_the_losses(cli, tmp_path):
+    source, target = tmp_path / "m.onnx", tmp_path / "out.onnx"
+    text = """g (float[N, 2] x) => () {
+        t = Concat<axis = 0>(x, x)  [nz] a = NonZero(t)  b = Neg(a)  [op] c = custom.Op(x)  d = Neg(c) }"""
+    zonnx.save(model_of(text), source)
+    outcome = cli("infer", source, "-o", target, "--shape", "x=rows,?")
+    assert outcome.out.splitlines() == [
+        "1 of 5 values with an exact shape",
+        "lost at node 'nz' (NonZero-13): a size depends on data",
+        "lost at node 'op' (custom.Op): its operator is not known",
+    ]
+    assert shape_of(zonnx.load(target), "t") == ["2 * rows", 2]
+    assert json.loads(cli("infer", source, "-o", target, "--json").out)["exact"] == 1
+    for shape, problem in ("x", "write the input"), ("x=1,-2", "not a size"), ("q=1", "no input"):
+        outcome = cli("infer", source, "-o", target, "--shape", shape)
+        assert (outcome.status, problem in outcome.err) == (2, True)
+
+
+def test_the_strict_command_writes_nothing_on_a_conflict(cli, tmp_path):
+    zonnx.save(model_of("g (float[2] a, float[3] b) => () { y = Add(a, b) }"), tmp_path / "m.onnx")
+    outcome = cli("infer", tmp_path / "m.onnx", "-o", tmp_path / "out.onnx", "--strict")
+    assert (outcome.status, "do not broadcast" in outcome.err) == (1, True)
+    assert not (tmp_path / "out.onnx").exists()
