@@ -6,7 +6,7 @@ import numpy as np
 from zonnx.ops._registry import samples
 from zonnx.ops._sample import Sample, floats, ints
 
-_TRANSFORMS = "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "asymmetric"
+_TRANSFORMS = "half_pixel", "pytorch_half_pixel", "asymmetric"
 _ROUNDINGS = "round_prefer_floor", "round_prefer_ceil", "floor", "ceil"
 
 
@@ -28,6 +28,9 @@ def resize_samples(rng: np.random.Generator) -> Iterator[Sample]:
         )
         yield Sample(f"{mode}_sizes", [x, None, None, sizes], attributes, constants=[3])
     for mode in "linear", "cubic":
+        # Not for "nearest": a middle pixel is an exact tie there, which rounding errors decide.
+        attributes = {"mode": mode, "coordinate_transformation_mode": "half_pixel_symmetric"}
+        yield Sample(f"{mode}_symmetric", [x, None, scales], attributes, constants=[2])
         yield Sample(f"{mode}_antialias", [x, None, scales], {"mode": mode, "antialias": 1})
     for policy in "stretch", "not_larger", "not_smaller":
         attributes = {"mode": "linear", "axes": [3, 2], "keep_aspect_ratio_policy": policy}
