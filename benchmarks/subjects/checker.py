@@ -6,7 +6,7 @@ peer there.
 from collections.abc import Iterator
 from functools import partial
 
-import zonnx
+import zonnx.checker
 from benchmarks.harness import MB, Better, Row, Under, Unit, best_times, peak_memory
 from benchmarks.synthetic import LIBRARIES, heavy_model, long_model
 
