@@ -38,10 +38,18 @@ def say(line: str = "", style: str = "") -> None:
     console(sys.stdout).print(Text(harmless(line), style), soft_wrap=True)
 
 
+def _print_plain(text: str) -> None:
+    # Not through rich, which takes seconds to lay out a long report.
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        console(sys.stdout).on_broken_pipe()
+
+
 def print_lines(lines: Iterable[str]) -> None:
     """Like `say` for each line, at a pace that suits 100,000 of them."""
     if text := "\n".join(map(harmless, lines)):
-        console(sys.stdout).out(text)
+        _print_plain(text)
 
 
 def note(line: str) -> None:
@@ -57,7 +65,7 @@ def complain(severity: str, message: str) -> None:
 
 
 def print_json(document: object) -> None:
-    console(sys.stdout).out(json.dumps(document, indent=2))
+    _print_plain(json.dumps(document, indent=2))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
