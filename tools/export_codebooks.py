@@ -31,9 +31,9 @@ def main() -> None:
         name.removesuffix("_grid"): {
             "width": width,
             "levels": levels,
-            "rows": _rows(width, *packed),
+            "rows": _rows(width, bits, text),
         }
-        for name, (width, levels, *packed) in CODEBOOKS.items()
+        for name, (width, levels, bits, text) in CODEBOOKS.items()
     }
     TARGET.write_text(json.dumps({"about": ABOUT, **books}, indent=1) + "\n")
 
