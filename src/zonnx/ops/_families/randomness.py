@@ -72,7 +72,7 @@ def random_uniform_like(
 
 @kernel("Bernoulli", random=True)
 def bernoulli(p: Array, *, dtype: int | None, seed: float | None) -> Array:
-    return _as_type(_generator(seed).random_sample(p.shape) < widened(p), dtype, p)
+    return _as_type(_generator(seed).binomial(1, widened(p)), dtype, p)
 
 
 @function_body("Bernoulli")
