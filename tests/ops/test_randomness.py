@@ -14,7 +14,7 @@ TestRandomness = family_tests(
     "Multinomial",
     "Dropout",
     onnxruntime_is_wrong={
-        r"Dropout_mask at opset (7|10)|Dropout_float_mask": "before version 12, its mask says that nothing was kept"
+        r"Dropout_mask at opset (7|10)|Dropout_float_mask": "its old masks say that none is kept"
     },
 )
 
