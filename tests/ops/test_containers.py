@@ -1,14 +1,17 @@
+from tests.support.node_cases import assert_matches, node_cases_of
 from tests.support.operators import family_tests
 from tests.support.snippets import type_of_y, typed
+from zonnx._graph.importer import from_proto
 from zonnx._graph.types import VARYING
+from zonnx._runtime.plan import run
+
+RAGGED = "test_sequence_map_(identity_2|add_2|identity_1_sequence_1)"
 
 TestContainers = family_tests(
     *("SequenceEmpty", "SequenceConstruct", "SequenceInsert", "SequenceErase", "SequenceAt"),
     *("SequenceLength", "SplitToSequence", "ConcatFromSequence", "SequenceMap"),
     *("Optional", "OptionalHasElement", "OptionalGetElement"),
-    faulty_node_cases={
-        "test_sequence_map_(identity_2|add_2|extract|identity_1_sequence_1)": "it gives one name to sizes that differ"
-    },
+    faulty_node_cases={RAGGED: "it gives one name to sizes that differ"},
 )
 
 
@@ -23,3 +26,9 @@ def test_a_size_found_inside_a_map_varies_among_the_results():
     body = "b (item) => (found) { found = NonZero(item) }"
     nodes = f"s = SequenceConstruct(x, x) y = SequenceMap<body = {body}>(s)"
     assert type_of_y("float[n] x", nodes).item.shape == (1, VARYING)
+
+
+def test_maps_over_ragged_sequences_give_the_standards_results():
+    for case in node_cases_of("SequenceMap"):
+        results = run(from_proto(case.model).graph, case.inputs)
+        assert_matches(results, case.outputs, case.rtol, case.atol)

@@ -22,7 +22,10 @@ def names(type_):
 
 
 def branches(then_node, else_node):
-    return f"then_branch = t () => (a) {{ a = {then_node} }}, else_branch = e () => (b) {{ b = {else_node} }}"
+    return f"""
+        then_branch = t () => (a) {{ a = {then_node} }},
+        else_branch = e () => (b) {{ b = {else_node} }}
+    """
 
 
 def test_if_keeps_what_its_branches_agree_on():
@@ -31,7 +34,8 @@ def test_if_keeps_what_its_branches_agree_on():
 
 
 def test_if_follows_a_known_condition():
-    nodes = f"c = Constant<value = bool {{0}}>() y = If<{branches('Neg(x)', 'Flatten<axis = 0>(x)')}>(c)"
+    either = branches("Neg(x)", "Flatten<axis = 0>(x)")
+    nodes = f"c = Constant<value = bool {{0}}>() y = If<{either}>(c)"
     assert names(type_of_y("float[n] x", nodes)) == [1, "n"]
 
 

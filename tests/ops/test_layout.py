@@ -50,6 +50,31 @@ def test_reshape_copies_a_size_where_an_unrelated_one_is_zero():
     assert evaluated(dims, n=4, m=3) == (3, 8)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_computed_reshapes_of_tensors_with_elements_have_their_inferred_shape(seed):
+    rng, checked = np.random.default_rng(seed), 0
+    entries = ["a", "b", "m", "half", "less", "area", "two", "zero", "rest"]
+    for _ in range(15):
+        target = ", ".join(rng.choice(entries, rng.integers(1, 4), replace=False))
+        nodes = f"""
+            {listed(two=[2], zero=[0], one=[1], rest=[-1])} m = Shape(z)
+            a = Shape<end = 1>(x) b = Shape<start = 1, end = 2>(x)
+            half = Div(a, two) less = Sub(b, one) area = Mul(a, b)
+            t = Concat<axis = 0>({target}) y = Reshape(x, t)
+        """
+        model = typed("float[a, b, 2] x, float[m] z", nodes)
+        for a, b, m in itertools.product([1, 2, 4], [1, 2], [0, 1, 2]):
+            try:
+                shape = result_of(model, np.zeros((a, b, 2), "f"), np.zeros(m, "f")).shape
+            except (ValueError, RuntimeError):
+                continue
+            inferred = evaluated(model.graph.outputs[0].shape, a=a, b=b, m=m)
+            for size, actual in zip(inferred, shape, strict=True):
+                checked += isinstance(size, int)
+                assert size == actual or not isinstance(size, int), (target, a, b, m)
+    assert checked
+
+
 @pytest.mark.parametrize("step", [-2, -1, 1, 3])
 def test_slices_have_their_inferred_length_at_every_size(step):
     for start, end in itertools.product([-END, -3, -1, 0, 2, END], repeat=2):

@@ -1,6 +1,8 @@
 """Axes, indices and lists of sizes, as the operators that move elements about take them."""
 
 import math
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from zonnx._dims import Dim
 from zonnx._graph.types import NotKnown, TensorType
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
+from zonnx.ops._arrays import Array
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
 from zonnx.ops._shapes import MAX_RANK, require
 
@@ -23,19 +26,26 @@ def length_of(vector: TensorType, name: str) -> int:
     # Runtimes take a scalar for a list of one, and exporters rely on that.
     require(vector.rank in (None, 0, 1), f"{name} must have rank 1, not {vector.rank}")
     length = vector.size
-    if not isinstance(length, int):
+    if not isinstance(length, int) or length > 2 * MAX_RANK:
         raise NotKnown
-    require(length <= 2 * MAX_RANK, f"{name} cannot have {length} entries")
     return length
 
 
-def entries_of(vector: TensorType, name: str, low: float = -math.inf) -> tuple[Dim, ...]:
-    """The entries of such an input. Unknown ones are fresh symbols that are at least `low`."""
+def entries_of(vector: TensorType, name: str) -> tuple[Dim, ...]:
+    """The entries of such an input. Unknown ones are fresh symbols, which may be negative."""
     length = length_of(vector, name)
     if vector.values is None:
-        return tuple(_dims.unknown(low) for _ in range(length))
+        return tuple(_dims.unknown(-math.inf) for _ in range(length))
     require(all(isinstance(v, Dim) for v in vector.values), f"{name} must hold integers")
     return vector.values
+
+
+def entries_if_counted(vector: TensorType, name: str) -> tuple[Dim, ...] | None:
+    """For a rule that has something to say even if the number of entries is not known."""
+    try:
+        return entries_of(vector, name)
+    except NotKnown:
+        return None
 
 
 def integers_of(tensor: TensorType) -> tuple[int, ...] | None:
@@ -60,6 +70,12 @@ def or_fresh(size: Dim) -> Dim:
 def replaced(dims: tuple[Dim, ...], axis: int, *sizes: Dim) -> tuple[Dim, ...]:
     """`dims` with `sizes` in place of the one at `axis`, which counts from the front."""
     return (*dims[:axis], *sizes, *dims[axis + 1 :])
+
+
+def view(x: Array, indices: Iterable[slice | int]) -> Array:
+    """Indexes the leading axes. Unlike plain indexing, it gives an array even for one element."""
+    key: Any = *indices, ...
+    return np.asarray(x[key])
 
 
 def known_values(value: Value) -> tuple[Dim, ...] | None:

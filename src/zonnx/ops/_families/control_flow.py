@@ -50,9 +50,10 @@ def refuse_differing_shapes(
     _: Rewriter, _condition: Value, *, then_branch: Graph, else_branch: Graph
 ) -> None:
     for one, other in zip(then_branch.outputs, else_branch.outputs, strict=True):
-        if one.shape is not None and other.shape is not None:  # noqa: SIM102
-            if one.rank != other.rank or any(map(_dims.differ, one.shape, other.shape)):
-                raise NotExpressible(f"its branches give {one.type} and {other.type}")
+        if one.shape is None or other.shape is None:
+            continue
+        if one.rank != other.rank or any(map(_dims.differ, one.shape, other.shape)):
+            raise NotExpressible(f"its branches give {one.type} and {other.type}")
 
 
 @shape_rule("Loop")

@@ -86,10 +86,10 @@ def split_shape(
     return tuple(x.with_shape(replaced(x.dims, axis, size)) for size in sizes)
 
 
-def _stated_sizes(split: TensorType, count: int) -> Sequence[Dim]:
+def _stated_sizes(split: TensorType, count: int) -> list[Dim]:
     require(split.rank in (None, 0, 1), f"split must have rank 1, not {split.rank}")
     if split.values is not None:
-        return integers_of(split) or [or_fresh(size) for size in split.values]
+        return list(map(or_fresh, integers_of(split) or split.values))
     if split.shape is not None and isinstance(split.size, int):
         require(split.size == count, f"split has {split.size} sizes for {count} outputs")
     return [_dims.unknown() for _ in range(count)]

@@ -11,7 +11,14 @@ from zonnx import _dims
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
-from zonnx.ops._families._axes import as_int64, entries_of, integers_of, or_fresh, size_along
+from zonnx.ops._families._axes import (
+    as_int64,
+    entries_if_counted,
+    integers_of,
+    or_fresh,
+    size_along,
+    view,
+)
 from zonnx.ops._registry import (
     became_input,
     downgrade,
@@ -39,10 +46,7 @@ def pad_shape(
     paddings: tuple[int, ...] = (),
 ) -> TensorType:
     require(mode in _MODES, f"mode {mode!r} is not one of {', '.join(_MODES)}")
-    if pads is None or (pads.shape is not None and isinstance(pads.size, int)):
-        amounts = paddings if pads is None else entries_of(pads, "pads")
-    else:
-        amounts = None
+    amounts = paddings if pads is None else entries_if_counted(pads, "pads")
     sets_rank = x.shape is None and axes is None and amounts is not None
     dims = list(unknown_dims(len(amounts or ()) // 2) if sets_rank else x.dims)
     listed = range(len(dims)) if axes is None else integers_of(axes)
@@ -76,7 +80,7 @@ def pad(
         slice(max(-before, 0), max(size + min(after, 0), 0))
         for size, (before, after) in zip(x.shape, widths, strict=True)
     ]
-    kept, added = x[(*crop, ...)], [(max(before, 0), max(after, 0)) for before, after in widths]
+    kept, added = view(x, crop), [(max(before, 0), max(after, 0)) for before, after in widths]
     if list(kept.shape) == shape:
         return kept
     if mode != "constant" and 0 not in shape:
@@ -142,7 +146,7 @@ def wrap_by_gathering(
     if mode != "wrap":
         return None
     dims = known_shape(x)
-    widths = _widths(len(dims), known_array(pads), axes and known_array(axes))
+    widths = _widths(len(dims), known_array(pads), known_array(axes) if axes else None)
     crop = np.minimum(np.array(widths, np.int64), 0)
     result: Value = op.Pad(x, crop.T.ravel()) if crop.any() else op.Identity(x)
     for axis, (before, after) in enumerate((np.array(widths) - crop).tolist()):
@@ -161,8 +165,8 @@ def wrap_by_gathering(
 def center_crop_pad_shape(
     x: TensorType, shape: TensorType, *, axes: tuple[int, ...] | None
 ) -> TensorType:
-    is_listed = shape.shape is not None and isinstance(shape.size, int)
-    sizes = entries_of(shape, "shape") if is_listed else unknown_dims(len(axes or x.dims))
+    if (sizes := entries_if_counted(shape, "shape")) is None:
+        sizes = unknown_dims(len(axes or x.dims))
     dims = list(unknown_dims(len(sizes)) if x.shape is None and axes is None else x.dims)
     listed = range(len(dims)) if axes is None else normalize_axes(axes, len(dims))
     require(len(sizes) == len(listed), f"shape has {len(sizes)} entries for {len(listed)} axes")

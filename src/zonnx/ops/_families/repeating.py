@@ -6,7 +6,14 @@ from zonnx import _dims
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
-from zonnx.ops._families._axes import entries_of, integers_of, known_values, or_fresh, replaced
+from zonnx.ops._families._axes import (
+    entries_if_counted,
+    entries_of,
+    integers_of,
+    known_values,
+    or_fresh,
+    replaced,
+)
 from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upgrade, value_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array, known_shape
 from zonnx.ops._shapes import broadcast_shapes, normalize_axis, require, unknown_dims
@@ -50,9 +57,8 @@ def tile_axes_of_size_one(op: Rewriter, x: Value, shape: Value) -> Value:
 
 @shape_rule("Tile", since=6)
 def tile_shape(x: TensorType, repeats: TensorType) -> TensorType:
-    if repeats.shape is None or not isinstance(repeats.size, int):
+    if (counts := entries_if_counted(repeats, "repeats")) is None:
         return x.with_shape(unknown_dims(len(x.dims)))
-    counts = entries_of(repeats, "repeats")
     dims = unknown_dims(len(counts)) if x.shape is None else x.shape
     require(len(counts) == len(dims), f"repeats has {len(counts)} entries for {len(dims)} axes")
     require(all(c >= 0 for c in counts if isinstance(c, int)), "repeats has a negative entry")

@@ -59,18 +59,26 @@ def scan_types(
     require(all(isinstance(x, TensorType) for x in inputs), "all inputs must be tensors")
     initial, scanned = _states_and_scanned(inputs, num_scan_inputs)
     wanted = len(outputs)
+    require(len(initial) <= wanted, f"it has {len(initial)} loop state variables, {wanted} outputs")
     require(body.output_count == wanted, f"its body has {body.output_count} outputs, not {wanted}")
     input_axes = _one_each(scan_input_axes, len(scanned), "scan_input_axes")
     length, slices = _peeled(scanned, input_axes, "the scanned lengths")
-    final, results = settle(initial, lambda states: body(*states, *slices))
-    # Unlike Loop's, these states must keep their shapes.
-    final = [
-        state.with_element(expect(last, TensorType, "a state").element)
-        for state, last in zip(initial, final, strict=True)
-    ]
+    _, results = settle(initial, lambda states: body(*states, *slices))
+    final = list(map(_kept_state, initial, results))
     results = results[len(final) :]
     axes = _one_each(scan_output_axes, len(results), "scan_output_axes")
     return *final, *(stacked_type(r, length, axis) for r, axis in zip(results, axes, strict=True))
+
+
+def _kept_state(initial: TensorType, result: Type) -> TensorType:
+    """Unlike a Loop's, a state must keep its shape, so both of these describe it."""
+    last = expect(result, TensorType, "a state")
+    shape = last.shape if initial.shape is None else initial.shape
+    if initial.shape is not None and initial.rank == last.rank:
+        shape = tuple(
+            unify(a, b, "a state's sizes") for a, b in zip(initial.shape, last.dims, strict=True)
+        )
+    return TensorType(initial.element or last.element, shape)
 
 
 @kernel("Scan", since=9)

@@ -1,6 +1,7 @@
 """Scatter, ScatterElements, ScatterND and TensorScatter: copies with some elements replaced."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,8 @@ def _scattered(x: Array, where: tuple[Array, ...], updates: Array, reduction: st
 
 def _mean(x: Array, where: tuple[Array, ...], updates: Array) -> Array:
     """The old element counts too, and integers round down."""
-    wide = np.float64 if is_float(x) else np.uint64 if x.dtype.kind == "u" else np.int64
+    require(x.dtype.kind not in "bcO", "a mean needs real numbers")
+    wide: Any = np.float64 if is_float(x) else np.uint64 if x.dtype.kind == "u" else np.int64
     counts = np.ones(x.shape, wide)
     np.add.at(counts, where, wide(1))
     old, new = x.astype(wide), updates.astype(wide)

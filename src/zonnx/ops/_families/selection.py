@@ -9,7 +9,13 @@ from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._arrays import Array, widened
-from zonnx.ops._families._axes import entries_of, from_front, integers_of, or_fresh, replaced
+from zonnx.ops._families._axes import (
+    entries_if_counted,
+    from_front,
+    integers_of,
+    or_fresh,
+    replaced,
+)
 from zonnx.ops._registry import (
     became_input,
     downgrade,
@@ -88,8 +94,8 @@ def unique(x: Array, *, axis: int | None, sorted: int) -> tuple[Array, ...]:
 @shape_rule("TopK")
 def top_k_shape(x: TensorType, k: TensorType, *, axis: int) -> tuple[TensorType, TensorType]:
     axis = normalize_axis(axis, len(x.dims))
-    is_listed = k.shape is not None and isinstance(k.size, int)
-    counts = entries_of(k, "K") if is_listed else (_dims.unknown(),)
+    if (counts := entries_if_counted(k, "K")) is None:
+        counts = (_dims.unknown(),)
     require(len(counts) == 1, f"K must be one number, not {len(counts)}")
     count, size = or_fresh(counts[0]), x.dims[axis]
     if isinstance(count, int):

@@ -15,7 +15,7 @@ from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._arrays import Array
-from zonnx.ops._families._axes import replaced
+from zonnx.ops._families._axes import replaced, view
 from zonnx.ops._families._unions import one_item, union, varying, without_values
 from zonnx.ops._registry import function_body, kernel, same_meaning, shape_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter
@@ -134,7 +134,7 @@ def split_to_sequence(x: Array, split: Array | None, *, axis: int, keepdims: int
     axis = normalize_axis(axis, x.ndim)
     whole, before = x.shape[axis], (slice(None),) * axis
     if split is None and not keepdims:
-        return [x[(*before, index, ...)] for index in range(whole)]
+        return [view(x, (*before, index)) for index in range(whole)]
     if split is None or split.ndim == 0:
         step = 1 if split is None else int(split)
         require(step > 0, f"split is {step}")

@@ -9,7 +9,7 @@ from zonnx._dims import Dim, Expr
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
-from zonnx.ops._families._axes import entries_of, from_front, integers_of, or_fresh
+from zonnx.ops._families._axes import entries_if_counted, from_front, integers_of, or_fresh, view
 from zonnx.ops._registry import (
     became_input,
     downgrade,
@@ -37,9 +37,9 @@ def slice_shape(
     dims = list(x.dims)
     given = {"starts": starts, "ends": ends, "axes": axes, "steps": steps}
     lists = {
-        name: entries_of(vector, name)
+        name: entries
         for name, vector in given.items()
-        if vector is not None and vector.shape is not None and isinstance(vector.size, int)
+        if vector is not None and (entries := entries_if_counted(vector, name)) is not None
     }
     lengths = set(map(len, lists.values()))
     require(len(lengths) < 2, "starts, ends, axes and steps differ in length")
@@ -59,8 +59,8 @@ def slice_shape(
 
 def _length(size: Dim, start: Dim, end: Dim, step: Dim) -> Dim:
     require(step != 0, "a step is 0")
-    if isinstance(size, int) and isinstance(start, int) and isinstance(end, int):  # noqa: SIM102
-        if isinstance(step, int):
+    match size, start, end, step:
+        case int(), int(), int(), int():
             return len(range(size)[_window(size, start, end, step)])
     if _dims.at_most(0, step):
         first, stop = _position(start, size, 0, size), _position(end, size, 0, size)
@@ -104,7 +104,7 @@ def slice_(x: Array, starts: Array, ends: Array, axes: Array | None, steps: Arra
     windows = [slice(None)] * x.ndim
     for axis, start, end, step in _cuts(starts, ends, axes, steps):
         windows[axis] = _window(x.shape[axis], start, end, step)
-    return x[(*windows, ...)]
+    return view(x, windows)
 
 
 def _cuts(
@@ -153,9 +153,8 @@ def gather_strided_axes(
             raise NotExpressible(f"it steps by {step} along an axis whose size is not fixed")
     if not plain:
         return op.Identity(x)
-    return op.same(
-        x, **dict(zip(("axes", "starts", "ends"), zip(*plain, strict=True), strict=True))
-    )
+    listed, firsts, stops = zip(*plain, strict=True)
+    return op.same(x, axes=listed, starts=firsts, ends=stops)
 
 
 became_input("Slice", at=10, starts=1, ends=2, axes=3)
