@@ -1,0 +1,85 @@
+"""Real models, simplified with their opset unchanged. Nodes are counted without Constant. Each tool
+gets a loaded model, and does no numerical check of its own. Memory is that of the whole job, from
+loading the file (mapped, for zonnx) to having the result.
+"""
+
+import copy
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import onnx
+import onnxruntime
+import onnxscript.optimizer
+import onnxsim
+import onnxslim
+
+import zonnx
+from benchmarks import models
+from benchmarks.harness import MB, Better, Row, Under, Unit, Within, best_times, peak_memory
+
+_MODELS = [
+    "minilm",
+    "minilm_quantized",
+    "distilgpt2_kv_legacy",
+    "distilgpt2_kv_dynamo",
+    "whisper_encoder_legacy",
+    "whisper_encoder_dynamo",
+    "resnet50_legacy",
+]
+_PEERS: dict[str, Callable[[Any], Any]] = {
+    "onnxsim": lambda model: onnxsim.simplify(model)[0],
+    "onnxslim": onnxslim.slim,
+    "onnxscript": onnxscript.optimizer.optimize,
+}
+_PEER_CALLS = {
+    "onnxsim": ("onnxsim", "onnxsim.simplify"),
+    "onnxslim": ("onnxslim", "onnxslim.slim"),
+    "onnxscript": ("onnxscript.optimizer", "onnxscript.optimizer.optimize"),
+}
+
+
+def rows() -> Iterator[Row]:
+    totals = dict.fromkeys(["zonnx", *_PEERS], 0.0)
+    for name in _MODELS:
+        counts, times, simplified = _simplify_with_each(name)
+        yield Row(f"{name}: nodes", counts, [Better(1)], Unit.COUNT)
+        yield Row(f"{name}: time", times, [Better(1)])
+        yield Row(f"{name}: onnxruntime", _run_times(name, simplified), [Within(1.05, "before")])
+        totals = {tool: total + times[tool] for tool, total in totals.items()}
+    yield Row("all of these: time", totals, [Better(3)])
+    path = str(models.path("distilgpt2_kv_legacy"))
+    programs = {
+        "zonnx": ("import zonnx", f"result = zonnx.simplify(zonnx.load({path!r}, mmap=True))")
+    }
+    for peer, (module, call) in _PEER_CALLS.items():
+        programs[peer] = f"import onnx, {module}", f"result = {call}(onnx.load({path!r}))"
+    peaks = peak_memory(programs, private=True)
+    yield Row("distilgpt2_kv_legacy: private memory", peaks, [Under(200 * MB)], Unit.BYTES)
+
+
+def _simplify_with_each(name: str) -> tuple[dict[str, float], dict[str, float], zonnx.ModelProto]:
+    ours, theirs = zonnx.load(models.path(name)), onnx.load(models.path(name))
+    counts: dict[str, float] = {}
+    spare: list[Any] = []
+
+    def run(tool: str, simplify: Callable[[Any], Any]) -> Any:
+        result = simplify(ours if tool == "zonnx" else spare[0])
+        counts[tool] = sum(node.op_type != "Constant" for node in result.graph.node)
+        return result
+
+    def refresh() -> None:  # some peers change the model that they are given
+        spare[:] = [copy.deepcopy(theirs)]
+
+    tools = {"zonnx": zonnx.simplify, **_PEERS}
+    contenders = {tool: partial(run, tool, simplify) for tool, simplify in tools.items()}
+    return counts, best_times(contenders, rounds=1, reset=refresh), zonnx.simplify(ours)
+
+
+def _run_times(name: str, simplified: zonnx.ModelProto) -> dict[str, float]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    sources = {"zonnx": simplified.SerializeToString(), "before": models.path(name)}
+    sessions = {key: onnxruntime.InferenceSession(value, options) for key, value in sources.items()}
+    feed = models.feed(name)
+    return best_times({key: partial(session.run, None, feed) for key, session in sessions.items()})

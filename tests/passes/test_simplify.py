@@ -1,0 +1,250 @@
+"""That each rewrite happens, and that those which look alike but are wrong do not."""
+
+import numpy as np
+import pytest
+
+import zonnx
+from tests.support.runtime import run_ort
+from zonnx import numpy_helper, passes
+from zonnx.checker import ValidationError
+from zonnx.parser import parse_model
+from zonnx.passes.pattern import op as p
+
+RNG = np.random.default_rng(0)
+
+
+def model_of(body, x="float[n, 4]", y="float[?, ?]", opset=23, more="", after="", **constants):
+    imports = f'"": {opset}, "mine": 1'
+    text = f"<ir_version: 11, opset_import: [{imports}]> g ({x} x{more}) => ({y} y) {{ {body} }}"
+    model = parse_model(text + after)
+    for name, value in constants.items():
+        array = RNG.uniform(0.5, 1.5, value) if isinstance(value, tuple) else np.asarray(value)
+        array = array.astype(np.float32) if array.dtype == np.float64 else array
+        model.graph.initializer.append(numpy_helper.from_array(array, name))
+    return model
+
+
+def operators(model):
+    return " ".join(node.op_type for node in model.graph.node)
+
+
+def feeds_for(model, size):
+    def dims(value):
+        return [dim.dim_value or size for dim in value.type.tensor_type.shape.dim]
+
+    return {v.name: RNG.standard_normal(dims(v)).astype(np.float32) for v in model.graph.input}
+
+
+IMAGE = {"x": "float[n, 2, 5, 5]", "y": "float[?, ?, ?, ?]"}
+TOKENS = {"x": "float[n, m, 4]", "y": "float[?, ?, ?]"}
+HEADS = {"x": "float[n, 2, m, 4]", "y": "float[?, ?, ?, ?]"}
+SIZES = "s = Shape(x) a = Gather(s, i0) b = Gather(s, i1) ua = Unsqueeze(a, z) ub = Unsqueeze(b, z)"
+INDICES = {"i0": 0, "i1": 1, "z": [0]}
+NORM = "s = Pow(d, two) v = ReduceMean(s, ax) e = Add(v, eps) r = Sqrt(e) u = Div(d, r)"
+NORM_CONSTANTS = {"two": 2.0, "ax": [-1], "eps": 1e-5, "g": (4,), "b": (4,)}
+GELU = "d = Div(x, r) e = Erf(d) a = Add(e, one) m = Mul(x, a) y = Mul(m, half)"
+GELU_CONSTANTS = {"r": 2**0.5, "one": 1.0, "half": 0.5}
+
+# name: (model, the operators that are left)
+CASES = {
+    "no_ops": (
+        model_of(
+            "a = Identity(x) b = Cast<to=1>(a) c = Dropout(b) d = Tile(c, t) e = Pad(d, p)"
+            " f = Pow(e, one) g = Add(zero, f) h = Relu(g) y = Relu(h)",
+            t=[1, 1],
+            p=[0] * 4,
+            one=1.0,
+            zero=[0.0] * 4,
+        ),
+        "Relu",
+    ),
+    "pass_through": (model_of("a = Neg(x) y = Neg(a)"), "Identity"),
+    "broadcast_by_zero": (model_of("y = Add(x, z)", x="float[4]", z=[[0.0] * 4] * 2), "Add"),
+    "reversing_slice": (
+        model_of("y = Slice(x, a, b, c, a)", a=[-1], b=[-99], c=[1]),
+        "Slice",
+    ),
+    "folding": (model_of("a = Neg(w) b = Exp(a) y = Add(x, b)", w=(4,)), "Add"),
+    "known_branch": (
+        model_of(
+            "s = Shape<start=1>(x) c = Equal(s, four) y = If(c) <"
+            " then_branch = t () => (float[?, ?] r) <float k = {2}> { r = Mul(x, k) },"
+            " else_branch = e () => (float[?, ?] r) { r = Sin(x) }>",
+            four=[4],
+        ),
+        "Mul",
+    ),
+    "duplicates": (
+        model_of("a = Add(x, w) b = Add(v, x) y = Div(a, b)", w=[2.0], v=[2.0]),
+        "Add Div",
+    ),
+    "constant_target": (
+        model_of(
+            f"{SIZES} t = Concat<axis=0>(ua, ub, k) y = Reshape(x, t)",
+            **TOKENS | {"y": "float[?, ?, ?, ?]"},
+            **INDICES,
+            k=[2, 2],
+        ),
+        "Reshape",
+    ),
+    "sizes_read_once": (
+        model_of(
+            "r = Relu(x) s = Shape(x) t = Shape(r) a = ConstantOfShape(s) b = Expand(one, t)"
+            " c = Add(a, b) y = Mul(c, r)",
+            one=1.0,
+        ),
+        "Relu Shape ConstantOfShape Expand Add Mul",
+    ),
+    "transposes": (
+        model_of("a = Transpose<perm=[1, 2, 0]>(x) y = Transpose<perm=[1, 0, 2]>(a)", **TOKENS),
+        "Transpose",
+    ),
+    "slices": (
+        model_of("t = Slice(x, a, b, c) y = Slice(t, a, b, c)", a=[1], b=[3], c=[1]),
+        "Slice",
+    ),
+    "exact_casts": (model_of("a = Cast<to=11>(x) b = Cast<to=1>(a) y = Sin(b)"), "Sin"),
+    "rounding_casts": (model_of("a = Cast<to=6>(x) y = Cast<to=1>(a)"), "Cast Cast"),
+    "into_conv": (
+        model_of(
+            "p = Pad(x, pads) c = Conv(p, w) n = BatchNormalization(c, g, b, g, b)"
+            " m = Mul(n, k) y = Add(m, k)",
+            **IMAGE,
+            pads=[0, 0, 1, 0, 0, 0, 2, 1],
+            w=(3, 2, 3, 3),
+            g=(3,),
+            b=(3,),
+            k=(3, 1, 1),
+        ),
+        "Conv",
+    ),
+    "shared_weights_stay_shared": (
+        model_of(
+            "a = Conv(x, w) b = Mul(a, k) y = Conv(b, w)", **IMAGE, w=(2, 2, 1, 1), k=(2, 1, 1)
+        ),
+        "Conv Mul Conv",
+    ),
+    "gemm": (model_of("m = MatMul(x, w) y = Add(b, m)", w=(4, 3), b=(3,)), "Gemm"),
+    "layer_norm": (
+        model_of(
+            f"m = ReduceMean(x, ax) d = Sub(x, m) {NORM} t = Mul(u, g) y = Add(t, b)",
+            **NORM_CONSTANTS,
+        ),
+        "LayerNormalization",
+    ),
+    "rms_norm": (
+        model_of(f"d = Identity(x) {NORM} y = Mul(g, u)", **NORM_CONSTANTS),
+        "RMSNormalization",
+    ),
+    "gelu": (model_of(GELU, **GELU_CONSTANTS), "Gelu"),
+    "gelu_before_its_opset": (model_of(GELU, opset=19, **GELU_CONSTANTS), "Div Erf Add Mul Mul"),
+    "prescaled_attention": (
+        model_of(
+            "k = Transpose<perm=[0, 1, 3, 2]>(x) a = Mul(x, s) b = Mul(k, s) d = MatMul(a, b)"
+            " w = Softmax(d) y = MatMul(w, x)",
+            **HEADS,
+            s=0.7,
+        ),
+        "Attention",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_rewrite(name):
+    model, left = CASES[name]
+    simplified = zonnx.simplify(model)
+    assert operators(simplified) == left
+    for feeds in feeds_for(model, 1), feeds_for(model, 3):
+        (wanted,), (got,) = run_ort(model, feeds), run_ort(simplified, feeds)
+        np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-5, strict=True)
+
+
+def test_a_default_that_may_be_overridden_is_not_folded_and_unused_inputs_stay():
+    model = model_of("n = Neg(k) y = Add(x, n)", more=", float[4] k, float[1] unused", k=(4,))
+    simplified = zonnx.simplify(model)
+    assert operators(simplified) == "Neg Add"
+    assert simplified.graph.input == model.graph.input
+
+
+def test_random_nodes_are_neither_folded_nor_merged():
+    model = model_of("a = RandomNormalLike(w) b = RandomNormalLike(w) y = Sub(a, b)", w=(1, 4))
+    assert operators(zonnx.simplify(model)) == "RandomNormalLike RandomNormalLike Sub"
+
+
+def test_folding_keeps_to_its_limit_and_leaves_quantized_weights():
+    body = "t = Tile(w, r) d = DequantizeLinear(q, s) y = Sum(x, t, d)"
+    model = model_of(body, w=(1, 4), r=[5000, 1], q=np.ones(4, np.int8), s=0.5)
+    assert operators(zonnx.simplify(model)) == "Tile DequantizeLinear Sum"
+    assert operators(zonnx.simplify(model, max_growth=80_000)) == "DequantizeLinear Sum"
+
+
+def test_stale_declarations_do_not_fix_a_dynamic_size():
+    model = model_of("r = Relu(x) s = Shape(r) y = Expand(w, s)", y="float[1, 4]", w=(4,))
+    model.graph.value_info.append(zonnx.helper.make_tensor_value_info("r", 1, [1, 4]))
+    assert run_ort(zonnx.simplify(model), feeds_for(model, 3))[0].shape == (3, 4)
+
+
+def test_input_shapes_make_sizes_constant():
+    model = model_of("s = Shape(x) y = Expand(w, s)", w=(4,))
+    simplified = zonnx.simplify(model, input_shapes={"x": [2, 4]})
+    assert operators(simplified) == "Constant"
+    assert run_ort(simplified, feeds_for(model, 2))[0].shape == (2, 4)
+
+
+def test_an_empty_input_still_runs():
+    body = f"{SIZES} h = Mul(ub, two) t = Concat<axis=0>(ua, h, two) y = Reshape(x, t)"
+    simplified = zonnx.simplify(model_of(body, **TOKENS, **INDICES, two=[2]))
+    assert run_ort(simplified, {"x": np.zeros((0, 3, 4), np.float32)})[0].shape == (0, 6, 2)
+
+
+def test_functions_are_simplified_or_dropped_and_unknown_operators_pass():
+    header = '<domain: "mine", opset_import: ["": 23]>'
+    functions = (
+        f"{header} Used <slope> (a) => (b) {{ i = Identity(a) p = LeakyRelu<alpha: float = @slope>(i)"
+        f" q = LeakyRelu(i) b = Add(p, q) }} {header} Unused (a) => (b) {{ b = Neg(a) }}"
+    )
+    body = "u = mine.Used<slope=0.5>(x) a = mine.Other(u) b = mine.Other(u) y = Add(a, b)"
+    simplified = zonnx.simplify(model_of(body, after=functions))
+    assert operators(simplified) == "Used Other Other Add"
+    (function,) = simplified.functions
+    assert [node.op_type for node in function.node] == ["LeakyRelu", "LeakyRelu", "Add"]
+
+
+def test_weights_that_differ_only_between_the_sampled_bytes_are_kept_apart():
+    first = np.zeros((1000, 4), np.float32)
+    other = first.copy()
+    other[100] = 1
+    simplified = zonnx.simplify(model_of("y = Sum(x, a, b, c)", a=first, b=other, c=first))
+    assert list(simplified.graph.node[0].input) == ["x", "a", "b", "a"]
+
+
+def test_a_users_pass_runs_with_the_rest():
+    swish = passes.Rules("swish")
+
+    @swish.on(p.Mul("x", p.Sigmoid("x")))
+    def fuse(op, node, *, x):
+        return op.Swish(x)
+
+    model = model_of("s = Sigmoid(x) i = Identity(s) y = Mul(i, x)", opset=24)
+    assert operators(zonnx.simplify(model, passes=[swish])) == "Swish"
+
+
+def test_skip():
+    model, _ = CASES["gemm"]
+    assert operators(zonnx.simplify(model, skip=["fuse_linear"])) == "MatMul Add"
+    with pytest.raises(ValueError, match="did you mean fuse_linear"):
+        zonnx.simplify(model, skip=["fuse_liner"])
+
+
+def test_an_invalid_model_is_refused():
+    with pytest.raises(ValidationError, match="nowhere"):
+        zonnx.simplify(model_of("y = Add(x, nowhere)"))
+
+
+def test_minilm_loses_its_shape_arithmetic(minilm_path, minilm_feed):
+    simplified = zonnx.simplify(zonnx.load(minilm_path))
+    assert len(simplified.graph.node) <= 323
+    np.testing.assert_allclose(
+        run_ort(simplified, minilm_feed)[0], run_ort(minilm_path, minilm_feed)[0], atol=1e-5
+    )
