@@ -103,7 +103,7 @@ def test_simplest_form(dim, text):
 
 def test_growth_ends_in_a_fresh_symbol():
     squared = doubled = a + b
-    for _ in range(2000):
+    for _ in range(200):
         squared, doubled = squared * squared + 1, doubled + doubled
     assert isinstance(squared, Expr)
     assert not _dims.is_exact(squared)

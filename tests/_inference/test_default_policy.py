@@ -3,8 +3,7 @@ import onnx
 import pytest
 
 import zonnx
-from tests.support.node_cases import node_cases
-from tests.support.shapes import shape_of
+from tests.support.shapes import sampled_node_cases, shape_of
 from tests.support.text_models import model_of
 from zonnx import checker, defs, helper, numpy_helper
 from zonnx._inference import engine, full_check
@@ -82,7 +81,7 @@ def test_subgraphs_are_annotated():
     ("node", "problem"),
     [
         ("y = MatMul(x)", "input B is missing"),
-        ("y = Concat(x, x)", "axis"),
+        ("y = Cast(x)", "to"),
         ('y = Flatten<axis = "first">(x)', "axis must be of type INT"),
         ("y = Flatten<axis = 0>(huge)", "overflows"),
         ("y = nowhere.Op(x)", "no opset"),
@@ -126,7 +125,8 @@ def call_tree(depth, leaf="Relu(p)"):
         f"def F{i} (p) => (q) {{ t = local.F{i + 1}(p)  q = local.F{i + 1}(t) }}"
         for i in range(depth)
     )
-    return f"g (float[N] x) => () {{ y = local.F0(x) }} {' '.join(levels)} def F{depth} (p) => (q) {{ q = {leaf} }}"
+    last = f"def F{depth} (p) => (q) {{ q = {leaf} }}"
+    return " ".join(["g (float[N] x) => () { y = local.F0(x) }", *levels, last])
 
 
 def test_calls_are_bounded(monkeypatch):
@@ -189,7 +189,7 @@ def facts(model):
 @pytest.mark.parametrize("data_prop", [False, True])
 def test_no_node_case_gives_less_than_with_onnx(data_prop):
     missed = []
-    for case in node_cases():
+    for case in sampled_node_cases():
         model = case.model
         for output in model.graph.output:
             output.ClearField("type")

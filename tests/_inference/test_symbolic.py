@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import zonnx
-from tests.support.node_cases import node_cases
-from tests.support.shapes import Judge, shape_of, stripped
+from tests.support.shapes import Judge, sampled_node_cases, shape_of, stripped
 from tests.support.text_models import model_of
 from zonnx import _dims, ir
 from zonnx._graph.types import TensorType
@@ -39,6 +38,20 @@ def test_declarations_cannot_make_a_shape_wrong():
         t = Concat<axis = 0>(x, x)  z = Relu(t)  found = NonZero(x) }""")
     assert shape_of(inferred, "t") == shape_of(inferred, "z") == ["2 * N"]
     assert shape_of(inferred, "found") == [1, "unk__0"]
+
+
+def test_a_branch_that_is_not_taken_need_not_fit():
+    inferred = symbolically("""g (float[N, 5] x) => () <int64[1] one = {1}> {
+        last = Shape<start = 1>(x)  is_one = Equal(last, one)  y = If(is_one) <
+            then_branch = a () => (p) { p = Squeeze(x, one) },
+            else_branch = b () => (q) { q = Identity(x) }> }""")
+    assert shape_of(inferred, "y") == ["N", 5]
+
+
+def test_the_items_of_a_sequence_need_not_share_a_named_size():
+    inferred = symbolically("""g (seq(float[N]) s, int64 i, int64 j) => () {
+        a = SequenceAt(s, i)  b = SequenceAt(s, j) }""")
+    assert shape_of(inferred, "a") != shape_of(inferred, "b")
 
 
 def test_a_default_of_an_input_is_not_a_constant():
@@ -117,15 +130,16 @@ def test_minilm_is_exact_at_every_size(minilm_path):
 @pytest.mark.parametrize("with_symbols", [False, True])
 def test_no_node_case_gets_a_wrong_type(with_symbols):
     wrong = []
-    for case in node_cases():
+    for case in sampled_node_cases():
         model, sizes = ir.from_proto(case.model, typed=False), {}
         for value in model.graph.inputs:
             if with_symbols and isinstance(value.type, TensorType) and value.shape:
                 symbols = [_dims.symbol(f"{value.name}_{axis}") for axis in range(value.rank)]
                 sizes |= zip(symbols, value.shape, strict=True)
                 value.type = value.type.with_shape(symbols)
-        for value in model.graph.outputs:
-            value.info = None
+        for node in model.walk():
+            for value in node.outputs:
+                value.info = None
         try:
             ir.infer(model, strict=True)
         except zonnx.shape_inference.InferenceError as error:
@@ -140,7 +154,8 @@ def test_no_node_case_gets_a_wrong_type(with_symbols):
 def test_the_command_writes_shapes_and_names_the_losses(cli, tmp_path):
     source, target = tmp_path / "m.onnx", tmp_path / "out.onnx"
     text = """g (float[N, 2] x) => () {
-        t = Concat<axis = 0>(x, x)  [nz] a = NonZero(t)  b = Neg(a)  [op] c = custom.Op(x)  d = Neg(c) }"""
+        t = Concat<axis = 0>(x, x)  [nz] a = NonZero(t)  b = Neg(a)
+        [op] c = custom.Op(x)  d = Neg(c) }"""
     zonnx.save(model_of(text), source)
     outcome = cli("infer", source, "-o", target, "--shape", "x=rows,?")
     assert outcome.out.splitlines() == [

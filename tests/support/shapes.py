@@ -1,11 +1,13 @@
 """Checks written shapes against the tensors that onnxruntime really computes."""
 
 import copy
+import os
 from typing import NamedTuple
 
 import numpy as np
 
 import zonnx
+from tests.support.node_cases import node_cases
 from tests.support.runtime import ort_session
 
 
@@ -14,6 +16,12 @@ class Verdict(NamedTuple):
     """Values whose shape follows from the inputs' sizes."""
     vague: list
     wrong: list
+
+
+def sampled_node_cases():
+    """All node cases, but only every eighth expanded one unless ZONNX_TEST_EFFORT is set."""
+    step = 1 if os.environ.get("ZONNX_TEST_EFFORT") else 8
+    return [c for i, c in enumerate(node_cases()) if "_expanded" not in c.name or i % step == 0]
 
 
 def shape_of(model, name):

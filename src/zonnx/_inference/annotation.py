@@ -20,7 +20,8 @@ class Annotator:
     def model_graph(self, graph: Graph) -> None:
         if self._overrules:
             for value in graph.inputs:
-                self._redeclare(value, graph)
+                if value.shape is not None:
+                    self._redeclare(value, graph)
         self._body(graph)
 
     def _body(self, graph: Graph) -> None:

@@ -99,6 +99,7 @@ class Inference:
             try:
                 self._initializer(value, graph)
             except InferenceError as error:
+                value.type = UNKNOWN
                 self._report(value, f"initializer {value.name!r}: {error}", error)
         try:
             nodes = graph.in_order()
@@ -109,9 +110,9 @@ class Inference:
 
     def _initializer(self, value: Value, graph: Graph) -> None:
         assert value.initializer is not None
-        is_default = graph.is_overridable(value)
-        if is_default and not self.policy.trusts_declarations:
+        if graph.is_overridable(value) and not self.policy.trusts_declarations:
             return
+        is_default = value.is_input and self.policy.trusts_declarations
         actual = small_values.type_of_constant(value.initializer, graph)
         declared = declared_type(value)
         if isinstance(declared, SparseTensorType):
@@ -211,6 +212,8 @@ class Inference:
             raise _Stop(f"{call}: function calls expand to more than {MAX_CALLED_NODES} nodes")
         if len(call.inputs) > len(function.inputs) or len(call.outputs) > len(function.outputs):
             raise InferenceError("it has more inputs or outputs than its function")
+        if len(call.outputs) < len(function.outputs) and self.policy.trusts_declarations:
+            self._fail(call, InferenceError(f"its function has {len(function.outputs)} outputs"))
         body = instantiate(function, call)
         self._calls.append(call)
         try:
@@ -273,6 +276,16 @@ class _Subgraph:
             value.type = merge(given, declared_type(value), value.name, engine._choose)
         engine._graph(graph)
         return tuple(value.type for value in graph.outputs)
+
+    def unreached(self) -> None:
+        """Types a branch that is never taken, so that what does not fit in it is no problem."""
+        engine = self._engine
+        kept = engine.problems, engine._stops_at
+        engine.problems, engine._stops_at = {}, ()
+        try:
+            engine._graph(self._graph)
+        finally:
+            engine.problems, engine._stops_at = kept
 
 
 def with_schema(operator: Operator, schema: OpSchema | None) -> Operator:

@@ -41,18 +41,17 @@ def declared_type(value: Value) -> Type:
 
 
 def without_placeholders(type_: Type) -> Type:
-    """Exporters write names such as "?" for "any size", so two such sizes need not be equal."""
+    """Drops the names that do not stand for one size.
 
-    def is_placeholder(dim: Dim) -> bool:
-        return isinstance(dim, Expr) and dim.name in _PLACEHOLDERS
-
-    if not any(map(is_placeholder, dims_in(type_))):
+    Exporters write "?" for any size, and one name for the differing sizes of a sequence's items.
+    """
+    held = type_.item if isinstance(type_, OptionalType) else type_
+    if isinstance(held, SequenceType | MapType):
+        return map_dims(type_, lambda dim: VARYING if isinstance(dim, Expr) else dim)
+    placeholders = {dim for dim in dims_in(type_) if getattr(dim, "name", None) in _PLACEHOLDERS}
+    if not placeholders:
         return type_
-    is_single = isinstance(type_, TensorType)
-    return map_dims(
-        type_,
-        lambda dim: (_dims.unknown() if is_single else VARYING) if is_placeholder(dim) else dim,
-    )
+    return map_dims(type_, lambda dim: _dims.unknown() if dim in placeholders else dim)
 
 
 def prefer_declared(inferred: Dim, declared: Dim) -> Dim:

@@ -57,6 +57,8 @@ def malformed(node: Node, error: Exception) -> InferenceError:
 
 def _checked(type_: Type) -> Type:
     for dim in dims_in(type_):
+        if isinstance(dim, Expr) and dim.bounds[0] > _MAX_SIZE:
+            raise InferenceError(f"a size of {dim} overflows int64")
         if not isinstance(dim, Expr) and not (type(dim) is int and 0 <= dim <= _MAX_SIZE):
             mended = map_dims(type_, _size)
             if isinstance(type_, TensorType) and isinstance(mended, TensorType):

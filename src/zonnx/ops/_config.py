@@ -1,6 +1,5 @@
 """A node's settings, whichever way its opset spells them."""
 
-import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
@@ -12,7 +11,7 @@ from zonnx._graph.node import Node
 from zonnx._graph.types import from_type_proto
 from zonnx._graph.value import Value, tensor_to_array
 from zonnx._messages import AttributeProto, SparseTensorProto, TensorProto, TypeProto
-from zonnx.ops._registry import operator_of, step_to
+from zonnx.ops._registry import step_to
 from zonnx.ops._rewrite import NotExpressible, known_array
 
 # What an omitted input stands for, where the standard says so only in words.
@@ -22,7 +21,7 @@ _INPUT_DEFAULTS = {
     ("Dropout", "training_mode"): False,
     ("Pad", "constant_value"): 0,
 }
-_SCALAR_INPUTS = {("Dropout", "training_mode")}
+_SCALAR_TYPES = {AttributeProto.INT, AttributeProto.FLOAT}
 _CONVOLUTIONS = {"Conv": 1, "ConvInteger": 1, "ConvTranspose": 1, "DeformConv": 1, "QLinearConv": 3}
 
 
@@ -58,24 +57,22 @@ class _InputSetting(NamedTuple):
     name: str
     position: int
     is_scalar: bool
+    attributes: frozenset[str]
+    """The names that it had as an attribute."""
 
 
 def config_of(node: Node) -> Config:
     settings = dict(_defaults(node.domain, node.op_type, node.schema))
+    if node.op_type == "Clip":
+        settings.clear()  # Its old defaults are the ends of float32, and mean "no limit".
     settings |= {name: _attribute(value, node) for name, value in node.attributes.items()}
     settings.pop("consumed_inputs", None)
-    moves = {move.index: move.attribute for move in operator_of(node).moves}
-    for name, position, is_scalar in _input_settings(node.domain, node.op_type):
-        stated = [
-            settings.pop(move.attribute, None)
-            for move in operator_of(node).moves
-            if move.index == position
-        ]
-        given = next((value for value in stated if value is not None), None)
-        if position not in moves and (value := node.input(position)) is not None:
-            given = _contents(value, is_scalar)
-        elif node.op_type == "Clip" and name not in node.attributes:
-            given = None  # The old defaults are the ends of float32, and mean "no limit".
+    for name, position, is_scalar, attributes in _input_settings(node.domain, node.op_type):
+        stated = [settings.pop(attribute, None) for attribute in attributes]
+        if node.schema and not attributes.isdisjoint(node.schema.attributes):
+            given = next((value for value in stated if value is not None), None)
+        else:
+            given = (value := node.input(position)) and _contents(value, is_scalar)
         settings[name] = _INPUT_DEFAULTS.get((node.op_type, name)) if given is None else given
     if not node.domain:
         _fill_from_ranks(node, settings)
@@ -95,24 +92,25 @@ def _defaults(domain: str, op_type: str, schema: _signatures.OpSchema | None) ->
 @cache
 def _input_settings(domain: str, op_type: str) -> list[_InputSetting]:
     history = _signatures.history(op_type, domain)
-    scalar_at: dict[int, bool] = {}
-    for before, schema in itertools.pairwise(history):
-        for move in step_to(op_type, schema.since_version, domain).moves:
-            if formal := before.attributes.get(move.attribute):
-                scalar_at[move.index] = int(formal.type) in (
-                    AttributeProto.INT,
-                    AttributeProto.FLOAT,
-                )
-    if not scalar_at:
-        return []
+    names = [formal.name.lower() for formal in history[-1].inputs] if history else []
+    positions = {name: index for index, name in enumerate(names)}
+    for schema in history:
+        moves = step_to(op_type, schema.since_version, domain).moves
+        positions |= {move.attribute: move.index for move in moves}
+    former: dict[int, dict[str, int]] = {}
+    for schema in history[:-1]:
+        for name, attribute in schema.attributes.items():
+            if name in positions and name not in history[-1].attributes:
+                former.setdefault(positions[name], {})[name] = int(attribute.type)
     return [
         _InputSetting(
-            formal.name.lower(),
+            names[index],
             index,
-            scalar_at.get(index, (op_type, formal.name) in _SCALAR_INPUTS),
+            (op_type, names[index]) in _INPUT_DEFAULTS
+            or not _SCALAR_TYPES.isdisjoint(former.get(index, {}).values()),
+            frozenset(former.get(index, ())),
         )
-        for index, formal in enumerate(history[-1].inputs)
-        if index >= min(scalar_at)
+        for index in range(min(former, default=len(names)), len(names))
     ]
 
 

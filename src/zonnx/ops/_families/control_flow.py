@@ -32,12 +32,13 @@ def if_types(
 ) -> tuple[Type, ...]:
     if condition.shape is not None and isinstance(size := condition.size, int):
         require(size == 1, f"the condition has {size} elements")
-    if_true, if_false = then_branch(), else_branch()
-    counts = len(if_true), len(if_false)
+    counts = then_branch.output_count, else_branch.output_count
     require(set(counts) == {len(outputs)}, f"it has {len(outputs)} outputs, its branches {counts}")
-    either = [union(*pair, "the branches") for pair in zip(if_true, if_false, strict=True)]
-    truth = _truth(condition)
-    return tuple(either if truth is None else if_true if truth else if_false)
+    if (truth := _truth(condition)) is not None:
+        (else_branch if truth else then_branch).unreached()
+        return then_branch() if truth else else_branch()
+    pairs = zip(then_branch(), else_branch(), strict=True)
+    return tuple(union(*pair, "the branches") for pair in pairs)
 
 
 @kernel("If")

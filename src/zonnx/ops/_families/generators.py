@@ -25,7 +25,7 @@ from zonnx.ops._registry import (
     value_rule,
 )
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array
-from zonnx.ops._shapes import dims_of_rank, element_type, require, shaped, unknown_dims
+from zonnx.ops._shapes import MAX_RANK, dims_of_rank, element_type, require, shaped, unknown_dims
 
 _FLOAT = BY_TYPE_STRING["float"]
 _LITERAL_TYPES = {
@@ -98,8 +98,10 @@ def constant_of_shape_shape(shape: TensorType, *, value: TensorType | None) -> T
     require(value is None or value.size == 1, "value must have exactly one element")
     element = value.element if value else _FLOAT
     (rank,) = dims_of_rank(shape, 1, "the shape")
+    require(shape.element is None or shape.element.name == "INT64", "the shape must be int64")
     if shape.values is None:
-        return TensorType(element, None if isinstance(rank, Expr) else unknown_dims(rank))
+        is_known = isinstance(rank, int) and rank <= MAX_RANK
+        return TensorType(element, unknown_dims(rank) if is_known else None)
     for size in shape.values:
         require(isinstance(size, Expr) or size >= 0, f"size {size} is negative")
     return TensorType(element, shape.values)
