@@ -120,6 +120,7 @@ def infer_node_outputs(
     `input_types` has the node's inputs, and any values that its subgraphs read. ValidationError
     means that the node does not fit `schema`.
     """
+    constants: dict[str, TensorProto | SparseTensorProto]
     constants = {**(input_data or {}), **(input_sparse_data or {})}
     return fragments.node_outputs(
         schema, node, input_types, constants, opset_imports or (), ir_version

@@ -59,9 +59,9 @@ class ExpressionNames(PlainNames):
             if dim.name and not _is_identifier(dim.name):
                 self._labels[dim] = self._free_identifier(dim.name)
         for value in graph.inputs:
-            for axis, dim in enumerate(dims_in(value.type)):
-                if isinstance(dim, Expr) and not dim.name and dim is not VARYING:
-                    self._labels.setdefault(dim, self._free_identifier(f"{value.name}_{axis}"))
+            for axis, size in enumerate(dims_in(value.type)):
+                if isinstance(size, Expr) and not size.name and size is not VARYING:
+                    self._labels.setdefault(size, self._free_identifier(f"{value.name}_{axis}"))
         self._adopt_declared_names(graph, {dim.name for dim in sizes})
 
     def __call__(self, dim: Expr) -> str:

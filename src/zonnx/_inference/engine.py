@@ -13,7 +13,15 @@ from zonnx._graph.cloning import instantiate
 from zonnx._graph.collector import collector_paused
 from zonnx._graph.graph import Function, Graph, Model
 from zonnx._graph.node import Node
-from zonnx._graph.types import UNKNOWN, NotKnown, SparseTensorType, TensorType, Type, dims_in
+from zonnx._graph.types import (
+    UNKNOWN,
+    NotKnown,
+    SparseTensorType,
+    TensorType,
+    Type,
+    dims_in,
+    to_type_proto,
+)
 from zonnx._graph.value import Value
 from zonnx._inference import small_values
 from zonnx._inference.context import apply_user_function
@@ -28,6 +36,7 @@ from zonnx._inference.merging import (
 from zonnx._inference.policy import EXACT, Policy
 from zonnx._inference.rules import MALFORMED, apply_rule, malformed
 from zonnx._inference.signature_checks import check_types
+from zonnx._messages import ValueInfoProto
 from zonnx._signatures import OpSchema
 from zonnx.ops._binding import as_results, bind_inputs, bind_keywords, parameters_of
 from zonnx.ops._registry import Operator, find, operator_of
@@ -64,7 +73,7 @@ class Inference:
         self.problems: dict[Node | Value | Graph, str] = {}
         self._stops_at = Exception if strict else stops_at
         self._choose = prefer_declared if policy.trusts_declarations else prefer_inferred
-        self._known: dict[Hashable, Iterable, Sequence[Type]] = {}
+        self._known: dict[Hashable, Sequence[Type]] = {}
         self._calls: list[Node] = []
         self._called_nodes = 0
 
@@ -162,10 +171,13 @@ class Inference:
 
     def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
         declared = declared_type(value)
-        if inferred == UNKNOWN:
-            return declared if self.policy.trusts_declarations else without_placeholders(declared)
+        choose = self._choose
+        if isinstance(inferred, TensorType) and inferred.shape is None:
+            choose = prefer_declared  # It is all there is.
+            if not self.policy.trusts_declarations:
+                declared = without_placeholders(declared)
         try:
-            return merge(inferred, declared, value.name, self._choose)
+            return merge(inferred, declared, value.name, choose)
         except InferenceError as error:
             self._fail(node, error)
             return declared if self.policy.trusts_declarations else inferred
@@ -187,9 +199,12 @@ class Inference:
         types = with_implied_elements(node, operator, types)
         if self.policy.checks_types and operator.schema:
             check_types(node, operator.schema, types)
-        if self.policy.propagates_values or node.op_type == "Constant":
-            return small_values.propagate(node, operator, types)
-        return list(map(small_values.without_values, types))
+        if not self.policy.propagates_values and node.op_type != "Constant":
+            return list(map(small_values.without_values, types))
+        if self.policy.trusts_declarations and small_values.overflows(node):
+            self._fail(node, InferenceError("its result overflows int64"))
+            return types
+        return small_values.propagate(node, operator, types)
 
     def _results(self, node: Node, operator: Operator) -> Sequence[Type]:
         model = node.graph.model if node.graph else None
@@ -219,10 +234,7 @@ class Inference:
         try:
             for formal, actual in zip(body.inputs, call.inputs, strict=False):
                 formal.type = actual.type
-            for value in (value for node in body for value in node.outputs):
-                # The function's own declarations name sizes that differ from call to call.
-                if value.info is not None and operator_of(value.producer).shape_rule:  # type: ignore[arg-type]
-                    value.info = None
+            _forget_declarations(body)
             self._graph(body)
             return [value.type for value in body.outputs]
         finally:
@@ -293,6 +305,16 @@ def with_schema(operator: Operator, schema: OpSchema | None) -> Operator:
     if schema is not None and (original := schema._standard) is not None:
         operator = find(original.name, original.since_version, original.domain)
     return operator if operator.schema is schema else dataclasses.replace(operator, schema=schema)
+
+
+def _forget_declarations(body: Graph) -> None:
+    """A function's declarations describe one call at best, so only unknown operators keep them."""
+    for node in body:
+        for value in node.outputs:
+            if value.info is not None:
+                is_known = node.schema or (body.model and body.model.function_called_by(node))
+                unnamed = to_type_proto(declared_type(value), lambda _: None)
+                value.info = None if is_known else ValueInfoProto(name=value.name, type=unnamed)
 
 
 def _attributes_key(node: Node) -> Hashable:

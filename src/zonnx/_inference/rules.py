@@ -10,7 +10,7 @@ from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
 from zonnx._graph.types import NotKnown, TensorType, Type, dims_in, from_type_proto, map_dims
 from zonnx._inference import small_values
-from zonnx._inference.signature_checks import misfit
+from zonnx._inference.signature_checks import misfit, missing_input
 from zonnx._messages import SparseTensorProto, TensorProto, TypeProto
 from zonnx.ops._binding import as_results, bind_inputs, bind_keywords, parameters_of
 from zonnx.ops._registry import Operator
@@ -38,8 +38,10 @@ def apply_rule(
 
     if any(isinstance(value, AttributeRef) for value in node.attributes.values()):
         return ()
+    inputs = [value.type if value.name else None for value in node.inputs]
+    if operator.schema and (problem := missing_input(node, operator.schema)):
+        raise InferenceError(problem)
     try:
-        inputs = [value.type if value.name else None for value in node.inputs]
         count = parameters_of(rule).positional
         arguments = bind_inputs(inputs, count, node, operator.moves, small_values.type_of_array)
         results = rule(*arguments, **bind_keywords(rule, node, operator, convert))
@@ -56,6 +58,8 @@ def malformed(node: Node, error: Exception) -> InferenceError:
 
 
 def _checked(type_: Type) -> Type:
+    if type_ is None or getattr(type_, "item", type_) is None:
+        raise InferenceError("an input that it needs is omitted")
     for dim in dims_in(type_):
         if isinstance(dim, Expr) and dim.bounds[0] > _MAX_SIZE:
             raise InferenceError(f"a size of {dim} overflows int64")

@@ -24,13 +24,19 @@ class TypeMismatch(InferenceError):
     """An input or output has a type that the signature does not allow."""
 
 
+def missing_input(node: Node, schema: OpSchema) -> str | None:
+    for index, formal in enumerate(schema.inputs[: schema.min_input]):
+        if node.input(index) is None and formal.option.name != "Optional":
+            return f"its input {formal.name} is missing"
+    return None
+
+
 def misfit(node: Node, schema: OpSchema) -> str | None:
     """What is wrong with the node's inputs or attributes, whatever their types."""
     if len(node.inputs) > schema.max_input:
         return f"it takes at most {schema.max_input} inputs, not {len(node.inputs)}"
-    for index, formal in enumerate(schema.inputs[: schema.min_input]):
-        if formal.option.name != "Optional" and node.input(index) is None:
-            return f"its input {formal.name} is missing"
+    if problem := missing_input(node, schema):
+        return problem
     for name, attribute in schema.attributes.items():
         value = node.attributes.get(name)
         if value is None and attribute.required:

@@ -24,6 +24,8 @@ from zonnx.ops._shapes import InferenceError
 _LIMITS = {"int": 1024, "uint": 16, "bool": 16, "float": 16}
 # The most elements of a tensor of unknown contents that each get a symbol.
 _MAX_FRESH_VALUES = 16
+_ARITHMETIC: dict[str, Any] = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply}
+_INT64 = element_types.BY_TYPE_STRING["int64"]
 
 
 def is_small(type_: Type) -> bool:
@@ -77,6 +79,20 @@ def propagate(node: Node, operator: Operator, types: list[Type]) -> list[Type]:
         if np.shape(result) == type_.shape and _fit(values, type_):
             types[index] = TensorType(type_.element, type_.shape, values)
     return types
+
+
+def overflows(node: Node) -> bool:
+    """Whether the node's arithmetic on known int64 elements wraps around."""
+    if node.domain or node.op_type not in _ARITHMETIC or len(node.inputs) != 2:
+        return False
+    if any(value.element != _INT64 for value in node.inputs):
+        return False
+    try:
+        operands = [_as_array(value.type).astype(object) for value in node.inputs]
+        results = np.ravel(_ARITHMETIC[node.op_type](*operands)).tolist()
+    except (NotKnown, ValueError):
+        return False
+    return not _fit(tuple(results), TensorType(_INT64, None))
 
 
 def _fit(values: tuple[Any, ...], type_: TensorType) -> bool:

@@ -18,6 +18,7 @@ _TO_DEPTH = {mode: tuple(np.argsort(order).tolist()) for mode, order in _TO_SPAC
 
 def _check(blocksize: int, mode: str) -> None:
     require(blocksize > 0, f"blocksize is {blocksize}")
+    require(blocksize**2 < 2**63, f"the area of a block of size {blocksize} overflows int64")
     require(mode in _TO_SPACE, f"mode {mode!r} is neither DCR nor CRD")
 
 

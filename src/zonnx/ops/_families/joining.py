@@ -23,7 +23,7 @@ from zonnx.ops._registry import (
     value_rule,
 )
 from zonnx.ops._rewrite import Rewriter, known_array
-from zonnx.ops._shapes import normalize_axis, require, unify
+from zonnx.ops._shapes import normalize_axis, require, unify, unknown_dims
 
 
 @shape_rule("Concat")
@@ -78,7 +78,10 @@ def split_shape(
     if version >= 18:
         require((split is None) != (num_outputs is None), "it needs either split or num_outputs")
     axis = normalize_axis(axis, len(x.dims))
-    if split is None:
+    if split is None and num_outputs and _is_too_short(x.dims[axis], num_outputs):
+        # It cannot run, but the standard's own AffineGrid has one in a branch that is not taken.
+        sizes: Sequence[Dim] = unknown_dims(count)
+    elif split is None:
         sizes = _equal_sizes(x.dims[axis], count, num_outputs)
     else:
         sizes = _stated_sizes(split, count)
@@ -112,9 +115,13 @@ def _equal_sizes(whole: Dim, count: int, num_outputs: int | None) -> list[Dim]:
     require(num_outputs == count, f"num_outputs is {num_outputs}, but it has {count} outputs")
     part = _dims.ceil_div(whole, count)
     last = whole - (count - 1) * part
-    too_small = isinstance(last, int) and last < 0
-    require(not too_small, f"size {whole} is too small for {count - 1} parts of {part} and a rest")
+    fits = not _is_too_short(whole, count)
+    require(fits, f"size {whole} is too small for {count - 1} parts of {part} and a rest")
     return [*[part] * (count - 1), last]
+
+
+def _is_too_short(whole: Dim, count: int) -> bool:
+    return isinstance(whole, int) and whole < (count - 1) * -(-whole // count)
 
 
 @value_rule("Split")

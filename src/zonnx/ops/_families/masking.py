@@ -29,9 +29,12 @@ def _require_count(tensor: TensorType, count: int, name: str) -> None:
 
 @shape_rule("OneHot")
 def one_hot_shape(
-    indices: TensorType, depth: TensorType, values: TensorType, *, axis: int
+    indices: TensorType, depth: TensorType, values: TensorType, *, axis: int, version: int
 ) -> TensorType:
-    _require_count(depth, 1, "depth")
+    if depth.values != ():  # onnx takes an empty depth for an unknown one.
+        _require_count(depth, 1, "depth")
+    is_negative = min(integers_of(indices) or (), default=0) < 0
+    require(version >= 11 or not is_negative, "indices cannot be negative before version 11")
     _require_count(values, 2, "values")
     axis = normalize_axis(axis, len(indices.dims) + 1)
     (stated,) = integers_of(depth) or depth.values or (None,)

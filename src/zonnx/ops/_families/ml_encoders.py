@@ -48,9 +48,19 @@ def _two_way(strings: Sequence[str], ints: Sequence[int], string: str, number: i
     return lambda x: encode(x) if x.dtype.kind in "OU" else decode(x)
 
 
-@shape_rule("ai.onnx.ml.CategoryMapper", LABEL_ENCODER)
+@shape_rule(LABEL_ENCODER)
 def strings_and_integers_swapped(x: TensorType) -> TensorType:
     return x.with_element(x.element and (INT64 if x.element == STRING else STRING))
+
+
+@shape_rule("ai.onnx.ml.CategoryMapper")
+def category_mapper_type(
+    x: TensorType, *, cats_strings: Sequence[str] | None, cats_int64s: Sequence[int] | None
+) -> TensorType:
+    lengths = {None if listed is None else len(listed) for listed in (cats_strings, cats_int64s)}
+    require(None not in lengths, "it needs both cats_strings and cats_int64s")
+    require(len(lengths) == 1, "cats_strings and cats_int64s differ in length")
+    return strings_and_integers_swapped(x)
 
 
 @kernel("ai.onnx.ml.CategoryMapper", prepared=True)

@@ -120,7 +120,7 @@ def _part_size(whole: Dim, split: TensorType) -> Dim:
         return VARYING
     size: int = split.values[0]
     if split.rank == 0:
-        require(size > 0, f"split is {size}")
+        require(size > 0, f"split must be greater than zero, not {size}")
         return size if whole % size == 0 else whole if _dims.at_most(whole, size) else VARYING
     total = sum(split.values)
     require(min(split.values) >= 0, "split has a negative size")
