@@ -18,6 +18,17 @@ def clone(graph: Graph, replacements: Mapping[Value, Value] | None = None) -> Gr
     return _Cloner(graph.model, replacements or {}, None).graph(graph)
 
 
+def clone_function(function: Function) -> Function:
+    twin = Function(function.model, copy.deepcopy(function.source))
+    twin.opsets = dict(function.opsets)
+    inputs = {formal: _twin(formal, Value(formal.name)) for formal in function.inputs}
+    twin.inputs = inputs.values()
+    nodes, twin.outputs = clone_nodes(function, inputs)
+    for node in nodes:
+        twin.append(node)
+    return twin
+
+
 def clone_nodes(
     graph: Graph, replacements: Mapping[Value, Value]
 ) -> tuple[list[Node], list[Value]]:
@@ -29,12 +40,12 @@ def clone_nodes(
     return cloner.nodes(graph), list(map(cloner.value, graph.outputs))
 
 
-def instantiate(function: Function, call: Node) -> Graph:
-    """The function as a graph of its own, with the attributes of `call` filled in.
+def instantiate(function: Function, call: Node, empty: Graph | None = None) -> Graph:
+    """The function as a graph of its own, or in `empty`, with the attributes of `call` filled in.
 
     It has an input for each of the function's; those that the call lacks are omitted ones.
     """
-    graph = Graph(function.model, GraphProto(name=function.name))
+    graph = empty or Graph(function.model, GraphProto(name=function.name))
     inputs = {
         formal: _twin(formal, Value(formal.name if call.input(index) else ""))
         for index, formal in enumerate(function.inputs)

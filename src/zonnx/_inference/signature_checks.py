@@ -51,7 +51,6 @@ def misfit(node: Node, schema: OpSchema) -> str | None:
 def check_types(node: Node, schema: OpSchema, outputs: Sequence[Type]) -> None:
     if len(node.inputs) > schema.max_input or len(node.outputs) > schema.max_output:
         raise TypeMismatch("it has more inputs or outputs than its operator")
-    allowed = _allowed(schema)
     bound: dict[str, str] = {}
     for values, types, formals in (
         (node.inputs, [value.type for value in node.inputs], schema.inputs),
@@ -62,10 +61,15 @@ def check_types(node: Node, schema: OpSchema, outputs: Sequence[Type]) -> None:
                 continue
             formal = formals[min(index, len(formals) - 1)]
             parameter = formal.type_str
-            if _plain(actual) not in allowed[parameter]:
+            if not takes(schema, parameter, actual):
                 raise TypeMismatch(f"{formal.name} has the unsupported type {actual}")
             if formal.is_homogeneous and bound.setdefault(parameter, actual) != actual:
                 raise TypeMismatch(f"{parameter} stands for both {bound[parameter]} and {actual}")
+
+
+def takes(schema: OpSchema, parameter: str, actual: str) -> bool:
+    """Whether the type parameter may stand for the type that is spelled `actual`."""
+    return _plain(actual) in _allowed(schema)[parameter]
 
 
 @cache

@@ -15,7 +15,7 @@ from zonnx._workbench.comparison import contradiction, difference
 from zonnx.ops._binding import parameters_of
 from zonnx.ops._registry import find, operator_of, samples_of, split_name, step_to
 from zonnx.ops._rewrite import NotExpressible
-from zonnx.passes._convert import convert_node, expand
+from zonnx.passes._adapt import convert_node, expand
 
 
 def missing_parts(operator: str) -> Iterator[str]:

@@ -1,87 +1,210 @@
-"""Takes nodes to another opset, a version at a time."""
+"""Takes a model to other opsets."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from zonnx import _signatures
+from zonnx._graph.attributes import AttributeRef
+from zonnx._graph.calls import callees_first
+from zonnx._graph.cloning import clone_function
+from zonnx._graph.collector import collector_paused
+from zonnx._graph.graph import Function, Graph, Model
 from zonnx._graph.node import Node
-from zonnx._graph.types import type_string
-from zonnx._signatures import OpSchema
-from zonnx.ops._registry import DIALECT, Rewrite, operator_of, step_to
+from zonnx._inference.engine import MAX_CALLED_NODES
+from zonnx._messages import AttributeProto
+from zonnx.ops._registry import DIALECT
 from zonnx.ops._rewrite import NotExpressible
-from zonnx.passes import _generic_adapter
-from zonnx.passes._rewriting import rewrite
+from zonnx.passes._adapt import check_types, convert_node, expand
+from zonnx.passes._facts import has_references
+from zonnx.passes._ir_version import fit_ir_version
+from zonnx.passes._obstacles import ConvertError, Obstacle, Snapshot, refusal
+from zonnx.passes._rewriting import release
+from zonnx.passes._splicing import splice_calls
+from zonnx.passes._types import InferenceFromInputs
+from zonnx.passes._variants import Instance, Variants
 
-# Adapters that keep making work for each other would otherwise never end.
-_MAX_REWRITES = 20_000
-
-
-def convert_node(node: Node, opsets: Mapping[str, int]) -> None:
-    """Replaces a typed node by nodes of these opsets, or raises NotExpressible."""
-    pending = [node]
-    for _ in range(_MAX_REWRITES):
-        if not pending:
-            return
-        current = pending.pop()
-        if current.graph is not None:
-            pending += _advance(current, opsets.get(current.domain, current.opset))
-    raise NotExpressible("its conversion does not end")
+__all__ = ["ConvertError", "check_types", "convert_model", "convert_node", "expand"]
 
 
-def expand(node: Node) -> list[Node]:
-    """Replaces a typed node by its function body, whose nodes are of the body's own opset."""
-    operator = operator_of(node)
-    made = rewrite(node, operator.body, node.opset, operator.moves) if operator.body else None
-    if made is None:
-        raise NotExpressible(f"{node.op_type} has no function body")
-    return made
+def convert_model(
+    model: Model, opsets: Mapping[str, int], expands: Callable[[Node], bool] | None = None
+) -> None:
+    """Takes every node from its own opset to that in `opsets`, or else to the model's.
+
+    Nodes for which `expands` is true become their function bodies. The model need not be typed.
+    ConvertError lists all that cannot be expressed, and leaves `model` half done.
+    """
+    _check_request(model, opsets)
+    is_downgrade = any(opset < model.opsets.get(domain, 0) for domain, opset in opsets.items())
+    with collector_paused():
+        splice_calls(model, _takes_graphs)
+        _Converter(model, {"": DIALECT} | model.opsets | dict(opsets), expands).run()
+        model.opsets |= opsets
+        if opsets:
+            fit_ir_version(model, lower=is_downgrade)
 
 
-def _advance(node: Node, opset: int) -> list[Node]:
-    """Does one step, and returns the nodes that may need more."""
-    source, target = node.schema, _signatures.find(node.op_type, opset, node.domain)
-    if source is None:
-        node.opset = opset
-        return []
-    try:
-        if source is not target:
-            return _step(node, source, opset)
-        check_types(node, source)
-    except NotExpressible:
-        if operator_of(node).body is None:
-            raise
-        return expand(node)
-    node.opset = opset
-    return []
+def _check_request(model: Model, opsets: Mapping[str, int]) -> None:
+    for domain, opset in opsets.items():
+        latest, label = _signatures.latest_opset(domain), domain or "ai.onnx"
+        if not 1 <= opset <= latest:
+            raise ConvertError(f"there is no opset {opset}: those of {label} are 1 to {latest}")
+        for root in model.graph, *model.functions.values():
+            if not 0 <= (own := root.opset_of(domain)) <= latest:
+                raise ConvertError(f"the model has opset {own}: those of {label} are 1 to {latest}")
+        if model.source.training_info and opset != model.opsets.get(domain):
+            raise ConvertError("a model with training_info cannot be converted")
 
 
-def _step(node: Node, source: OpSchema, opset: int) -> list[Node]:
-    history = _signatures.history(node.op_type, node.domain)
-    index = history.index(source)
-    if opset > source.since_version:
-        neighbour: OpSchema | None = history[index + 1]
-        step = step_to(node.op_type, history[index + 1].since_version, node.domain)
-        adapter, version = step.up, history[index + 1].since_version
-    else:
-        neighbour = history[index - 1] if index else None
-        step = step_to(node.op_type, source.since_version, node.domain)
-        adapter, version = step.down, source.since_version - 1
-    if adapter and (made := rewrite(node, adapter, version)) is not None:
-        return made
-    if neighbour is None or neighbour.deprecated:
-        raise NotExpressible(f"opset {opset} has no {node.op_type}")
-    if not step.reviewed:
-        raise NotExpressible(f"{node.op_type} has no adapter to version {neighbour.since_version}")
-    generic = Rewrite(
-        lambda op, *_: _generic_adapter.adapt(op, source, neighbour, step.moves), DIALECT
+def _takes_graphs(function: Function) -> bool:
+    """Such a function is inlined: only then do the graphs that it is given have types."""
+    return any(
+        isinstance(value, AttributeRef)
+        and value.type in (AttributeProto.GRAPH, AttributeProto.GRAPHS)
+        for node in function.walk()
+        for value in node.attributes.values()
     )
-    return rewrite(node, generic, version) or []
 
 
-def check_types(node: Node, schema: OpSchema) -> None:
-    allowed = {c.type_param_str: c.allowed_type_strs for c in schema.type_constraints}
-    for values, formals in (node.inputs, schema.inputs), (node.outputs, schema.outputs):
-        for index, value in enumerate(values):
-            parameter = formals[min(index, len(formals) - 1)].type_str
-            actual = type_string(value.type) if value.name else None
-            if actual and actual not in allowed.get(parameter, [parameter]):
-                raise NotExpressible(f"{node.op_type}-{schema.since_version} takes no {actual}")
+class _Converter:
+    def __init__(
+        self, model: Model, opsets: dict[str, int], expands: Callable[[Node], bool] | None
+    ) -> None:
+        self._model = model
+        self._opsets = opsets
+        self._expands = expands
+        self._inference = InferenceFromInputs()
+        self._variants = Variants(model)
+        self._obstacles: dict[Obstacle, None] = {}
+        self._called_nodes = 0
+        # By `_situation`: the nodes that needed no change, and what calls and failures came to.
+        self._unchanged: set[Hashable] = set()
+        self._callees: dict[Hashable, str] = {}
+        self._failures: dict[Hashable, Obstacle] = {}
+
+    def run(self) -> None:
+        self._root(self._model.graph, self._model.opsets, "")
+        if self._obstacles:
+            raise refusal(list(self._obstacles), self._opsets)
+        for function in reversed(callees_first(self._model)):
+            if function not in self._variants:
+                self._uncalled(function)
+        self._model.functions = self._variants.functions()
+
+    def _root(self, root: Graph, imports: dict[str, int], place: str) -> None:
+        _check_defined(root, place)
+        self._inference.graph(root)
+        self._nodes(list(root.walk()), place)
+        calls = []
+        for node in root.walk():
+            if node.opset and (node.domain not in imports or node.schema):
+                imports[node.domain] = node.opset
+            if self._model.functions and node.schema is None:
+                calls.append(node)
+        if isinstance(root, Function) and "" in imports:
+            imports[""] = self._opsets[""]
+        for call in calls:
+            if function := self._model.function_called_by(call):
+                call.op_type = self._callee(call, function)
+
+    def _nodes(self, nodes: Iterable[Node], place: str) -> None:
+        """Most nodes are like an earlier one that needed no change, and then this loop is all."""
+        for node in nodes:
+            if node.graph is None:
+                continue
+            opset = self._opsets.get(node.domain, node.opset)
+            if self._expands and self._expands(node) and not has_references(node):
+                self._expand(node, place)
+            elif node.schema is _signatures.find(node.op_type, opset, node.domain):
+                node.opset = opset if node.schema or not node.domain else node.opset
+            elif (situation := _situation(node)) in self._unchanged:
+                node.opset = opset
+            elif self._convert(node, situation, place) == [node]:
+                self._unchanged.add(situation)
+
+    def _convert(self, node: Node, situation: Hashable, place: str) -> list[Node]:
+        if not node.opset:
+            raise ConvertError(f"{place}{node}: the model imports no opset of its domain")
+        if known := self._failures.get(situation):
+            self._obstacles[known._replace(where=f"{place}{node}")] = None
+            return []
+        before = Snapshot(node)
+        try:
+            return convert_node(node, self._opsets)
+        except NotExpressible as error:
+            self._failures[situation] = before.obstacle(str(error), self._opsets, place)
+            self._obstacles[self._failures[situation]] = None
+            return []
+
+    def _expand(self, node: Node, place: str) -> None:
+        """A node stays if its body needs a type or a rank that is not known."""
+        inputs = node.inputs
+        try:
+            made = expand(node)
+        except NotExpressible:
+            self._convert(node, object(), place)
+            return
+        for new in made:
+            for part in self._convert(new, object(), place) if new.graph else ():
+                if part.op_type != node.op_type:
+                    self._nodes([part], place)
+        release(inputs)
+
+    def _callee(self, call: Node, function: Function) -> str:
+        key = function, _situation(call)
+        if key not in self._callees:
+            self._called_nodes += len(function)
+            if self._called_nodes > MAX_CALLED_NODES:
+                raise ConvertError(f"function calls expand to more than {MAX_CALLED_NODES} nodes")
+            instance = Instance(function, call)
+            self._root(instance.body, instance.body.opsets, f"function {function.name!r}: ")
+            instance.generalise()
+            self._callees[key] = self._variants.add(function, instance.body)
+        return self._callees[key]
+
+    def _uncalled(self, function: Function) -> None:
+        """Converts it for any call, or else leaves it out."""
+        body = clone_function(function)
+        self._root(body, body.opsets, f"function {function.name!r}: ")
+        if not self._obstacles:
+            self._variants.add(function, body)
+        self._obstacles.clear()
+
+
+def _check_defined(root: Graph, place: str) -> None:
+    for node in root.walk():
+        for value in node.inputs:
+            if value.producer is None and value.name and value.graph is None:
+                raise ConvertError(f"{place}{node} reads {value.name!r}, which nothing defines")
+        for graph in node.subgraphs:
+            _check_outputs(graph, place)
+    _check_outputs(root, place)
+
+
+def _check_outputs(graph: Graph, place: str) -> None:
+    for value in graph.outputs:
+        if value.name and value.graph is None:
+            raise ConvertError(f"{place}nothing defines the output {value.name!r}")
+
+
+def _situation(node: Node) -> Hashable:
+    """All that an adapter can see of a node. A constant whose type lacks its values is itself."""
+    attributes: Hashable = node._fingerprint if node._attributes is None else None
+    if attributes is None:
+        attributes = tuple(
+            (name, repr(value) if _is_literal(value) else node)
+            for name, value in node.attributes.items()
+        )
+    key: list[Hashable] = [node.op_type, node.domain, node.opset, attributes]
+    for value in node.inputs:
+        type_, producer = value.type, value.producer
+        is_stored = producer.op_type == "Constant" if producer else value.initializer is not None
+        is_opaque = is_stored and getattr(type_, "values", None) is None
+        key.append(value if is_opaque else type_ if value.name else None)
+    for value in node.outputs:
+        key.append((value.type, value.is_used) if value.name else ())
+    return tuple(key)
+
+
+def _is_literal(value: object) -> bool:
+    first = value[0] if isinstance(value, tuple) and value else value
+    return isinstance(first, int | float | str | tuple)

@@ -1,8 +1,9 @@
 """Takes a node one version up or down where the meaning is the same."""
 
+from collections.abc import Set
 from typing import Any
 
-from zonnx._graph.attributes import defaults
+from zonnx._graph.attributes import AttributeRef, defaults
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx._messages import AttributeProto
@@ -10,6 +11,16 @@ from zonnx._signatures import OpSchema
 from zonnx.ops._binding import moved_array
 from zonnx.ops._registry import Move
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array
+from zonnx.passes._facts import made_by
+
+
+def fits(node: Node, source: OpSchema, target: OpSchema, moves: tuple[Move, ...]) -> bool:
+    """Whether the node, just as it is, means the same in `target`."""
+    if moves or len(node.inputs) > target.max_input or "consumed_inputs" in node.attributes:
+        return False
+    _check_arity(node, [value if value.name else None for value in node.inputs], target)
+    changes = _attribute_changes(node, source, target, set())
+    return all(value is None and name not in node.attributes for name, value in changes.items())
 
 
 def adapt(op: Rewriter, source: OpSchema, target: OpSchema, moves: tuple[Move, ...]) -> Any:
@@ -19,22 +30,33 @@ def adapt(op: Rewriter, source: OpSchema, target: OpSchema, moves: tuple[Move, .
         changes = _attributes_to_inputs(op, inputs, target, moves)
     else:
         changes = _inputs_to_attributes(inputs, target, moves)
-    for name in source.attributes.keys() - changes.keys() - {"consumed_inputs"}:
+    changes |= _attribute_changes(node, source, target, changes.keys())
+    _check_arity(node, inputs, target)
+    return op.same(*inputs, **changes)
+
+
+def _attribute_changes(
+    node: Node, source: OpSchema, target: OpSchema, moved: Set[str]
+) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for name in sorted(source.attributes.keys() - moved - {"consumed_inputs"}):
         value = node.attribute(name)
         if name not in target.attributes:
             if value not in (None, defaults(source).get(name)):
                 raise NotExpressible(f"its attribute {name} is {value!r}")
             changes[name] = None
-        elif value != defaults(target).get(name):
+        elif name not in node.attributes and value != defaults(target).get(name):
             changes[name] = value
-    _check_arity(node, inputs, target)
-    return op.same(*inputs, **changes)
+    return changes
 
 
 def _attributes_to_inputs(
     op: Rewriter, inputs: list[Any], target: OpSchema, moves: tuple[Move, ...]
 ) -> dict[str, Any]:
     for move in moves:
+        stated = op.node.attribute(move.attribute)
+        if isinstance(stated, AttributeRef):
+            raise NotExpressible(f"its attribute {move.attribute} depends on the caller")
         if (array := moved_array(op.node, move)) is not None:
             shares_type = target.inputs[move.index].type_str == target.inputs[0].type_str
             inputs += [None] * (move.index + 1 - len(inputs))
@@ -55,6 +77,10 @@ def _inputs_to_attributes(
 
 
 def _as_attribute(value: Value, kind: int) -> Any:
+    constant = made_by(value, "Constant")
+    for reference in constant.attributes.values() if constant else ():
+        if isinstance(reference, AttributeRef) and reference.type == kind:
+            return reference
     array = known_array(value).ravel()
     if kind in (AttributeProto.FLOAT, AttributeProto.FLOATS):
         rounded = array.astype("float32")
@@ -73,7 +99,7 @@ def _check_arity(node: Node, inputs: list[Any], target: OpSchema) -> None:
         if value is not None:
             raise NotExpressible(f"it has the input {value.name!r}")
     for index, formal in enumerate(target.inputs[: target.min_input]):
-        if index >= len(inputs) or inputs[index] is None:
+        if index >= len(inputs) or (inputs[index] is None and formal.option.name != "Optional"):
             raise NotExpressible(f"it omits the input {formal.name}")
     if len(node.outputs) > target.max_output:
         raise NotExpressible(f"it has {len(node.outputs)} outputs")

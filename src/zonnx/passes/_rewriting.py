@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable
 
+from zonnx._core import ValidationError
 from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
-from zonnx._inference.engine import Inference
+from zonnx._graph.types import NotKnown
+from zonnx._graph.value import Value
+from zonnx._inference.rules import MALFORMED
+from zonnx._inference.signature_checks import misfit
 from zonnx.ops._binding import as_results, bind_inputs, bind_keywords, parameters_of
 from zonnx.ops._registry import Move, Rewrite, operator_of
 from zonnx.ops._rewrite import NotExpressible, Rewriter
+from zonnx.ops._shapes import InferenceError
+from zonnx.passes._types import InferenceFromInputs
 
 
 def rewrite(
@@ -17,7 +23,7 @@ def rewrite(
 
     `version` is what `op.same` gives. If NotExpressible is raised, the graph is as it was.
     """
-    graph, made, inference = node.graph, [], Inference()
+    graph, made, inference = node.graph, [], InferenceFromInputs()
     assert graph is not None
 
     def on_node(new: Node) -> None:
@@ -35,6 +41,11 @@ def rewrite(
     except NotExpressible:
         _undo(made, node)
         raise
+    except (*MALFORMED, InferenceError, NotKnown, OSError, ValidationError) as error:
+        _undo(made, node)
+        misfitting = misfit(node, node.schema) if node.schema else None
+        reason = misfitting or str(error) or "too little is known of its inputs"
+        raise NotExpressible(reason) from error
     if returned is None:
         _undo(made, node)
         return None
@@ -48,8 +59,43 @@ def rewrite(
     _let_go(node, {inner for new in made for inner in new.subgraphs})
     graph.replace(node, results)
     kept = _remove_unused(made, keep=results)
+    _hand_on_identity(node, kept, results)
     copied = [inner for new in kept for inner in new.subgraphs if inner not in inherited]
     return list(dict.fromkeys([*kept, *(nested for inner in copied for nested in inner.walk())]))
+
+
+def release(values: Iterable[Value]) -> None:
+    """Removes what gives these values if nothing reads it any more, and so on upstream."""
+    pending = list(values)
+    while pending:
+        value = pending.pop()
+        graph, node = value.graph, value.producer
+        if graph is None or value.is_used:
+            continue
+        if node is not None and not any(output.is_used for output in node.outputs):
+            pending += node.reads()
+            graph.remove(node)
+        elif value.initializer is not None and not graph.is_overridable(value):
+            if value.is_input:
+                graph.inputs = [other for other in graph.inputs if other is not value]
+            graph.remove_initializer(value)
+
+
+def _hand_on_identity(old: Node, made: list[Node], results: tuple[Value | None, ...]) -> None:
+    """All that `old` became get its metadata. One gets its name, which runtimes want unique."""
+    working = [new for new in made if new.op_type != "Constant"] or made
+    twins = [new for new in working if new.op_type == old.op_type]
+    last = [value.producer for value in results if value and value.producer in working]
+    heir = next(iter(twins or last), None)
+    for new in working:
+        if new is heir or new.name == old.name:
+            new.name = old.name if new is heir else ""
+            if not new.name:
+                new.source.ClearField("name")
+        if new is heir and old.source.doc_string:
+            new.source.doc_string = old.source.doc_string
+        if old.source.metadata_props and not new.source.metadata_props:
+            new.source.metadata_props.extend(old.source.metadata_props)
 
 
 def _undo(made: list[Node], original: Node) -> None:

@@ -3,12 +3,32 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from zonnx import _dims
 from zonnx._graph.graph import Graph, Model
 from zonnx._graph.node import Node
-from zonnx._graph.types import UNKNOWN, TensorType
+from zonnx._graph.types import UNKNOWN, VARYING, TensorType, Type, map_dims
+from zonnx._graph.value import Value
 from zonnx._inference.engine import Inference, infer
+from zonnx._inference.merging import declared_type
 from zonnx.ops._registry import operator_of
 from zonnx.passes._facts import has_references
+
+
+class InferenceFromInputs(Inference):
+    """Leaves declarations in place, and takes from them only what nothing else can tell.
+
+    That is an element type, and the rank of an unknown operator's result. It is never a size.
+    """
+
+    def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
+        if not isinstance(inferred, TensorType) or inferred.element is not None:
+            return inferred
+        declared = declared_type(value)
+        if not isinstance(declared, TensorType):
+            return map_dims(declared, lambda _: VARYING) if inferred == UNKNOWN else inferred
+        if inferred.shape is None and operator_of(node).shape_rule is None:
+            return map_dims(declared, lambda _: _dims.unknown())
+        return inferred.with_element(declared.element)
 
 
 def type_node(node: Node) -> None:

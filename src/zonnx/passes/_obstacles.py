@@ -1,0 +1,92 @@
+"""What stops a conversion, and how far it could go instead."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from zonnx._graph.cloning import clone
+from zonnx._graph.graph import Function, Graph
+from zonnx._graph.node import Node
+from zonnx._graph.value import Value
+from zonnx._messages import FunctionProto, SparseTensorProto, TensorProto
+from zonnx.ops._rewrite import NotExpressible
+from zonnx.passes._adapt import convert_node
+
+
+class ConvertError(RuntimeError):
+    """The model cannot be expressed in the opset that was asked for."""
+
+    __module__ = "zonnx.version_converter"
+
+
+class Obstacle(NamedTuple):
+    where: str
+    why: str
+    domain: str
+    nearest: int
+    """The opset closest to the wanted one in which the node can be expressed."""
+
+
+class Snapshot:
+    """A node as it was, since a conversion that fails may have come part of the way."""
+
+    def __init__(self, node: Node) -> None:
+        assert node.graph is not None
+        self._node = node
+        self._graph = node.graph
+        self._opset = node.opset
+        self._inputs = node.inputs
+        self._attributes = dict(node.attributes)
+
+    def obstacle(self, why: str, opsets: Mapping[str, int], place: str) -> Obstacle:
+        node, wanted = self._node, opsets.get(self._node.domain, self._opset)
+        node.opset = self._opset
+        toward = 1 if wanted < self._opset else -1
+        candidates = range(wanted + toward, self._opset, toward)
+        working = (opset for opset in candidates if self._converts({**opsets, node.domain: opset}))
+        return Obstacle(f"{place}{node}", why, node.domain, next(working, self._opset))
+
+    def _converts(self, opsets: Mapping[str, int]) -> bool:
+        node, model = self._node, self._graph.model
+        if node.graph is None and any(isinstance(v, Graph) for v in self._attributes.values()):
+            return False  # Its subgraphs went with it.
+        is_function = isinstance(self._graph, Function)
+        scratch = Function(model, FunctionProto()) if is_function else Graph(model)
+        attributes: dict[str, Any] = {
+            name: clone(value) if isinstance(value, Graph) else value
+            for name, value in self._attributes.items()
+        }
+        inputs = [_stand_in(value, scratch) for value in self._inputs]
+        names = [value.name for value in node.outputs]
+        twin = Node(node.op_type, inputs, names, attributes, domain=node.domain, opset=self._opset)
+        for new, old in zip(scratch.append(twin).outputs, node.outputs, strict=True):
+            new.type = old.type
+        scratch.outputs = [value for value in twin.outputs if value.name]
+        try:
+            convert_node(twin, opsets)
+        except NotExpressible:
+            return False
+        finally:
+            scratch.discard()
+        return True
+
+
+def _stand_in(value: Value, scratch: Graph) -> Value:
+    twin, constant = Value(value.name, value.type), value._constant()
+    if isinstance(constant, TensorProto | SparseTensorProto):
+        scratch.add_initializer(twin, constant)
+    return twin
+
+
+def refusal(obstacles: Sequence[Obstacle], opsets: Mapping[str, int]) -> ConvertError:
+    lines = []
+    for domain in dict.fromkeys(obstacle.domain for obstacle in obstacles):
+        own = [obstacle for obstacle in obstacles if obstacle.domain == domain]
+        wanted = opsets.get(domain, own[0].nearest)
+        nearest = max((obstacle.nearest for obstacle in own), key=lambda opset: abs(opset - wanted))
+        lines.append(
+            f"{len(own):,} node{'s' * (len(own) > 1)} cannot be expressed in opset {wanted}"
+            f"{domain and ' of ' + domain}; the {'lowest' if nearest > wanted else 'highest'} "
+            f"opset that works is {nearest}:"
+        )
+        lines += [f"  {o.where}: {o.why} (works in opset {o.nearest})" for o in own]
+    return ConvertError("\n".join(lines))
