@@ -106,6 +106,15 @@ def test_small_external_tensors_are_read(tmp_path):
     assert shape_of(zonnx.load(path), "y") == [2, 3]
 
 
+def test_weights_may_be_left_out_but_not_cut_short():
+    model = model_of("g (float[N, 2] x) => () { y = MatMul(x, w) }")
+    model.graph.initializer.add(name="w", data_type=FLOAT, dims=[2, 3])
+    assert shape_of(infer_shapes(model, strict_mode=True), "y") == ["N", 3]
+    model.graph.initializer.add(name="cut", data_type=INT64, dims=[5000], raw_data=bytes(8))
+    with pytest.raises(InferenceError, match=r"'cut'.*40000 bytes"):
+        infer_shapes(model, strict_mode=True)
+
+
 def test_functions_take_arguments_defaults_and_overloads():
     model = model_of("""g (float[2, 3, 4] x) => () {
             a = local.F(x)  b = local.F<cut = 1>(x)  c = local.F:other(x) }

@@ -108,7 +108,8 @@ class Inference:
             try:
                 self._initializer(value, graph)
             except InferenceError as error:
-                value.type = UNKNOWN
+                if value.element is None:
+                    value.type = UNKNOWN
                 self._report(value, f"initializer {value.name!r}: {error}", error)
         try:
             nodes = graph.in_order()

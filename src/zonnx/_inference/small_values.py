@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from zonnx import _dims
+from zonnx import _core, _dims
 from zonnx._core import ValidationError
 from zonnx._dims import Expr
 from zonnx._graph.attributes import AttributeRef
@@ -48,15 +48,28 @@ def type_of_constant(tensor: TensorProto | SparseTensorProto, graph: Graph | Non
     type_ = type_of_tensor(tensor)
     if type_.element is None or any(isinstance(size, int) and size < 0 for size in type_.dims):
         raise InferenceError(f"a tensor cannot be {type_}")
+    stored = tensor if isinstance(tensor, TensorProto) else tensor.values
+    is_external = stored.data_location == TensorProto.EXTERNAL
     if not is_small(type_):
+        if type_.element.kind == "int" and stored is tensor and not is_external:
+            _check_raw_size(stored, type_.element)
         return type_
     try:
         return type_of_array(tensor_to_array(tensor, graph))
     except (OSError, ValidationError, ValueError) as error:
-        stored = tensor if isinstance(tensor, TensorProto) else tensor.values
-        if stored.data_location == TensorProto.EXTERNAL or isinstance(error, UnicodeError):
+        # Tools that need only shapes leave the data out.
+        is_hollow = not (
+            _core.payload_size(stored, "raw_data") or getattr(stored, type_.element.field)
+        )
+        if is_external or is_hollow or isinstance(error, UnicodeError):
             return type_
         raise InferenceError(str(error)) from None
+
+
+def _check_raw_size(tensor: TensorProto, element: element_types.ElementType) -> None:
+    found, needed = _core.payload_size(tensor, "raw_data"), element.raw_size(math.prod(tensor.dims))
+    if 0 < found < needed:
+        raise InferenceError(f"its shape needs {needed} bytes of data, but it has {found}")
 
 
 def type_of_array(array: Array) -> TensorType:
