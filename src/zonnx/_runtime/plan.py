@@ -1,41 +1,91 @@
-"""Runs a graph's nodes in order."""
+"""Runs a graph on named inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from zonnx._graph.calls import callees_first
 from zonnx._graph.graph import Graph
-from zonnx._graph.value import Value, tensor_to_array
-from zonnx._runtime.steps import compile_node
+from zonnx._graph.node import Node
+from zonnx._graph.value import Value
+from zonnx._runtime.compiler import Compiler, function_called_by
+from zonnx._runtime.errors import EvaluationError
+from zonnx._runtime.feeds import accept, unknown_name
+from zonnx._runtime.program import Program
+from zonnx._runtime.schedule import needed
+from zonnx._runtime.values import owned, read_only
+from zonnx.ops._registry import join_name
+
+_PROGRAMS_KEPT = 8
+
+
+class Plan:
+    """A graph that is compiled once for each choice of inputs and outputs. Threads may share it.
+
+    Raises NotImplementedError, which lists them all, if there are operators that it cannot run.
+    """
+
+    def __init__(self, graph: Graph, compiler: Compiler | None = None) -> None:
+        self.graph = graph
+        self._compiler = compiler or Compiler()
+        self._program = lru_cache(_PROGRAMS_KEPT)(self._compile)
+        results = (value for node in graph for value in node.outputs)
+        values = *graph.outputs, *graph.initializers, *graph.inputs, *results
+        self.values = {value.name: value for value in values if value.name}
+        if graph.model:
+            callees_first(graph.model)
+        unknown = {
+            f"{join_name(node.domain, node.op_type)} ({_opset(node)})"
+            for node in _reachable(graph)
+            if not self._compiler.can_run(node)
+        }
+        if unknown:
+            raise NotImplementedError(f"these operators are unknown: {', '.join(sorted(unknown))}")
+
+    def run(self, feeds: Mapping[str, Any], outputs: Sequence[str] | None = None) -> list[Any]:
+        """Checks the feeds against the inputs' types. The results are the caller's to change."""
+        wanted = self.graph.outputs if outputs is None else tuple(map(self._find, outputs))
+        return [owned(result) for result in self.compute(accept(self.graph, feeds), wanted)]
+
+    def compute(self, inputs: Mapping[Value, Any], wanted: Sequence[Value]) -> tuple[Any, ...]:
+        """A result that shares memory with an input or a weight is read-only."""
+        program = self._program(tuple(inputs), tuple(wanted))
+        with np.errstate(all="ignore"):
+            return program(*map(read_only, inputs.values()))
+
+    def _compile(self, given: tuple[Value, ...], wanted: tuple[Value, ...]) -> Program:
+        absent = {v for v in self.graph.inputs if v.name and v.initializer is None} - set(given)
+        if absent:
+            nodes = needed(self.graph, set(given), wanted)
+            absent &= {*wanted, *(value for node in nodes for value in node.reads())}
+        if absent:
+            listed = (f"{v.name!r} ({v.type})" for v in self.graph.inputs if v in absent)
+            raise EvaluationError(f"no value was given for the input {', '.join(listed)}")
+        return self._compiler.program(self.graph, given, wanted)
+
+    def _find(self, name: str) -> Value:
+        if name not in self.values:
+            raise EvaluationError(unknown_name("output", name, self.graph.outputs))
+        return self.values[name]
 
 
 def run(graph: Graph, inputs: Sequence[Any]) -> tuple[Any, ...]:
-    with np.errstate(all="ignore"):
-        return _Subgraph(graph, {})(*inputs)
+    """Runs a graph once, on inputs by position, which are not checked."""
+    return Plan(graph).compute(dict(zip(graph.inputs, inputs, strict=False)), graph.outputs)
 
 
-class _Subgraph:
-    """A graph attribute, as a kernel sees it."""
+def _reachable(graph: Graph) -> Iterator[Node]:
+    """The nodes of the graph, and of the functions that it may call."""
+    graphs, seen = [graph], {graph}
+    while graphs:
+        for node in graphs.pop().walk():
+            yield node
+            if (function := function_called_by(node)) and function not in seen:
+                graphs.append(function)
+                seen.add(function)
 
-    def __init__(self, graph: Graph, values: dict[Value, Any]) -> None:
-        self._graph = graph
-        self._values = values
-        self._steps = [
-            (node, compile_node(node, lambda inner: _Subgraph(inner, values)))
-            for node in graph.in_order()
-        ]
-        self.input_types = tuple(value.type for value in graph.inputs)
-        self.output_types = tuple(value.type for value in graph.outputs)
-        """What is declared or inferred, for a loop that must give results without running."""
 
-    def __call__(self, *inputs: Any) -> tuple[Any, ...]:
-        graph, values = self._graph, self._values
-        for value in graph.initializers:
-            assert value.initializer is not None
-            values[value] = tensor_to_array(value.initializer, graph)
-        values.update(zip(graph.inputs, inputs, strict=False))
-        for node, step in self._steps:
-            results = step([values[value] if value.name else None for value in node.inputs])
-            values.update(zip(node.outputs, results, strict=False))
-        return tuple(values[value] for value in graph.outputs)
+def _opset(node: Node) -> str:
+    return f"opset {node.opset}" if node.opset else "its domain is not imported"

@@ -9,17 +9,15 @@ from zonnx import _signatures, helper
 from zonnx._graph.importer import from_proto
 from zonnx._graph.types import (
     VARYING,
-    MapType,
-    SequenceType,
     TensorType,
-    Type,
     map_dims,
     to_type_proto,
 )
 from zonnx._inference.engine import infer
 from zonnx._messages import ModelProto
 from zonnx._runtime.plan import run
-from zonnx._storage import arrays, element_types
+from zonnx._runtime.values import type_of
+from zonnx._storage import arrays
 from zonnx.ops._registry import samples_of, split_name
 from zonnx.ops._sample import Sample
 
@@ -38,15 +36,6 @@ class Case:
 
 def cases_of(operator: str, seed: int = 0) -> list[Case]:
     return [_case(operator, sample) for sample in samples_of(operator, seed)]
-
-
-def type_of(value: Any) -> Type:
-    if isinstance(value, list):
-        return SequenceType(map_dims(type_of(value[0]), lambda _: VARYING))
-    if isinstance(value, dict):
-        key, item = (np.asarray(part) for part in next(iter(value.items())))
-        return MapType(element_types.of_dtype(key.dtype), type_of(item))
-    return TensorType(element_types.of_dtype(value.dtype), value.shape)
 
 
 def _case(operator: str, sample: Sample) -> Case:

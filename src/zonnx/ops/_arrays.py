@@ -22,3 +22,8 @@ def widened(x: Array) -> Array:
 
 def cast_like(result: Any, x: Array) -> Array:
     return np.asarray(result).astype(x.dtype, copy=False)
+
+
+def doubled(x: Any) -> Any:
+    """An array of floats as float64. Anything else is left alone."""
+    return x.astype(np.float64, copy=False) if isinstance(x, np.ndarray) and is_float(x) else x

@@ -45,3 +45,10 @@ def adam_samples(rng: np.random.Generator) -> Iterator[Sample]:
 def momentum_samples(rng: np.random.Generator) -> Iterator[Sample]:
     for mode in "standard", "nesterov":
         yield _step(rng, mode, 3, mode=mode, alpha=0.9, beta=0.5)
+
+
+@samples("ai.onnx.preview.training.Gradient")
+def gradient_samples(rng: np.random.Generator) -> Iterator[Sample]:
+    """A sample has one node, so the function can only be one of its own arguments."""
+    inputs = [floats(rng, 2, 3), floats(rng, 2), floats(rng)]
+    yield Sample("of_itself", inputs, {"xs": ["x0", "x1"], "zs": ["x2"], "y": "x0"}, outputs=2)

@@ -1,0 +1,28 @@
+"""How a run fails."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from zonnx._graph.node import Node
+from zonnx._runtime.values import describe
+
+_KEPT_KINDS = NotImplementedError, MemoryError, IndexError, TypeError
+_SHOWN_INPUTS = 12
+
+
+class EvaluationError(RuntimeError, ValueError):
+    """A graph cannot run on these inputs. onnx's evaluator raises either base class for that."""
+
+
+RUN_ERRORS = (EvaluationError, *_KEPT_KINDS)
+
+
+def failure(node: Node, inputs: Sequence[Any], cause: Exception) -> Exception:
+    """An error of much the same kind as `cause`, which names the node and its inputs' types."""
+    kind = next((kind for kind in _KEPT_KINDS if isinstance(cause, kind)), EvaluationError)
+    kind = type(cause) if isinstance(cause, EvaluationError) else kind
+    pairs = [pair for pair in zip(node.inputs, inputs, strict=False) if pair[0].name]
+    shown = [f"{value.name!r} is {describe(given)}" for value, given in pairs[:_SHOWN_INPUTS]]
+    shown += ["..."] * (len(pairs) > _SHOWN_INPUTS)
+    parts = str(node), str(cause) or type(cause).__name__, ", ".join(shown)
+    return kind(": ".join(filter(None, parts)))
