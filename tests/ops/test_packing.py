@@ -4,7 +4,7 @@ from onnx.reference import ReferenceEvaluator
 
 from tests.support.operators import family_tests
 from tests.support.single_node import case_of
-from zonnx.ops._families.gguf_blocks import FORMATS
+from zonnx.ops._families._gguf_blocks import FORMATS
 
 TestPacking = family_tests("Pack", "Unpack", "DequantizePacked")
 

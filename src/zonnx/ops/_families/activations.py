@@ -10,15 +10,15 @@ import numpy as np
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families import exact
-from zonnx.ops._families.broadcasting import equal_shapes, line_up, line_up_values, onto_first
-from zonnx.ops._families.unary import erf
-from zonnx.ops._families.wider_types import (
+from zonnx.ops._families import _exact as exact
+from zonnx.ops._families._broadcasting import equal_shapes, line_up, line_up_values, onto_first
+from zonnx.ops._families._wider_types import (
     at_least_float32,
     cast_back,
     gained_types,
     has_kind,
 )
+from zonnx.ops._families.unary import erf
 from zonnx.ops._registry import (
     downgrade,
     function_body,

@@ -10,9 +10,9 @@ import numpy as np
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, is_float, widened
-from zonnx.ops._families import exact
-from zonnx.ops._families.broadcasting import binary_operator, broadcast_inputs, equal_shapes
-from zonnx.ops._families.wider_types import (
+from zonnx.ops._families import _exact as exact
+from zonnx.ops._families._broadcasting import binary_operator, broadcast_inputs, equal_shapes
+from zonnx.ops._families._wider_types import (
     SHORT_INTEGERS,
     cast_back,
     cast_to,

@@ -8,7 +8,7 @@ from zonnx._dims import Dim
 from zonnx._graph.types import NotKnown, Shape, TensorType
 from zonnx._storage.element_types import BY_CODE
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families import heads
+from zonnx.ops._families import _heads as heads
 from zonnx.ops._registry import kernel, shape_rule
 from zonnx.ops._shapes import dims_of_rank, element_type, require, shaped, unify
 

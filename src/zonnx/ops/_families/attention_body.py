@@ -7,10 +7,10 @@ from typing import Any
 from zonnx import _dims
 from zonnx._graph.value import Value
 from zonnx._storage.element_types import BY_TYPE_STRING
-from zonnx.ops._families import heads
+from zonnx.ops._families import _heads as heads
+from zonnx.ops._families._sizes_in_graphs import Size, minus, over, plus, repeated, size_of, vector
+from zonnx.ops._families._wider_types import cast_back
 from zonnx.ops._families.attention import PADS_MASK
-from zonnx.ops._families.sizes_in_graphs import Size, minus, over, plus, repeated, size_of, vector
-from zonnx.ops._families.wider_types import cast_back
 from zonnx.ops._registry import downgrade, function_body, upgrade
 from zonnx.ops._rewrite import Rewriter, known_shape
 

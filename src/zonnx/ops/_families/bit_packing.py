@@ -11,8 +11,8 @@ from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx._storage.element_types import BY_CODE
 from zonnx.ops._arrays import Array
+from zonnx.ops._families._sizes_in_graphs import Size, minus, over, plus, size_of, times, vector
 from zonnx.ops._families.fourier import scalar_size
-from zonnx.ops._families.sizes_in_graphs import Size, minus, over, plus, size_of, times, vector
 from zonnx.ops._registry import function_body, kernel, shape_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
 from zonnx.ops._shapes import normalize_axis, require, shaped, unify

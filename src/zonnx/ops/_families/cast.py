@@ -14,8 +14,8 @@ from zonnx._storage import element_types
 from zonnx._storage.element_types import BY_TYPE_STRING, ElementType
 from zonnx._storage.rounding import saturate_cast, to_float8e8m0
 from zonnx.ops._arrays import Array, is_float, widened
-from zonnx.ops._families import exact
-from zonnx.ops._families.wider_types import at_least_float32, has_kind, type_name
+from zonnx.ops._families import _exact as exact
+from zonnx.ops._families._wider_types import at_least_float32, has_kind, type_name
 from zonnx.ops._registry import (
     downgrade,
     function_body,

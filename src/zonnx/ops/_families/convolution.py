@@ -15,7 +15,7 @@ from zonnx._dims import Dim
 from zonnx._graph.types import NotKnown, Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families.windows import (
+from zonnx.ops._families._windows import (
     canvas,
     padded,
     slides,

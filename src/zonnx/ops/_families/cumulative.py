@@ -9,8 +9,8 @@ from zonnx._graph.builder import Builder
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families import exact
-from zonnx.ops._families.wider_types import at_least_float32, cast_back, gained_types, has_kind
+from zonnx.ops._families import _exact as exact
+from zonnx.ops._families._wider_types import at_least_float32, cast_back, gained_types, has_kind
 from zonnx.ops._registry import downgrade, function_body, kernel, shape_rule, value_rule
 from zonnx.ops._rewrite import Rewriter, known_array
 from zonnx.ops._shapes import normalize_axis, require

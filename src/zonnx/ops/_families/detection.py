@@ -10,7 +10,7 @@ from zonnx import _dims
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families.interpolation import Taps, clamped, linear_taps
+from zonnx.ops._families._interpolation import Taps, clamped, linear_taps
 from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter
 from zonnx.ops._shapes import dims_of_rank, require, shaped, unify

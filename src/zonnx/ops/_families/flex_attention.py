@@ -12,9 +12,10 @@ from zonnx._graph.value import Value
 from zonnx._storage import element_types
 from zonnx._storage.element_types import BY_CODE, BY_TYPE_STRING, ElementType
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families import attention, attention_body, heads
+from zonnx.ops._families import _heads as heads
+from zonnx.ops._families import attention, attention_body
+from zonnx.ops._families._wider_types import cast_back, cast_to
 from zonnx.ops._families.softmax import softmax
-from zonnx.ops._families.wider_types import cast_back, cast_to
 from zonnx.ops._registry import function_body, kernel, shape_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter
 from zonnx.ops._shapes import dims_of_rank, expect, require, shaped

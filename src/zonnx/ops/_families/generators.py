@@ -14,8 +14,8 @@ from zonnx._graph.value import Value, tensor_to_array
 from zonnx._storage import arrays
 from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._arrays import Array, cast_like, is_float
-from zonnx.ops._families import exact
-from zonnx.ops._families.wider_types import cast_back, cast_to, has_kind, type_name
+from zonnx.ops._families import _exact as exact
+from zonnx.ops._families._wider_types import cast_back, cast_to, has_kind, type_name
 from zonnx.ops._registry import (
     downgrade,
     function_body,

@@ -10,9 +10,9 @@ from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families import heads
-from zonnx.ops._families.sizes_in_graphs import over, repeated, size_of, vector
-from zonnx.ops._families.wider_types import cast_back, cast_to
+from zonnx.ops._families import _heads as heads
+from zonnx.ops._families._sizes_in_graphs import over, repeated, size_of, vector
+from zonnx.ops._families._wider_types import cast_back, cast_to
 from zonnx.ops._registry import function_body, kernel, same_meaning, shape_rule
 from zonnx.ops._rewrite import Rewriter
 from zonnx.ops._shapes import dims_of_rank, require, shaped

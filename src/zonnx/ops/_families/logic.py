@@ -8,10 +8,9 @@ from zonnx import _dims
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, widened
-from zonnx.ops._families import exact
-from zonnx.ops._families.arithmetic import finite_range
-from zonnx.ops._families.broadcasting import binary_operator, broadcast_inputs
-from zonnx.ops._families.wider_types import (
+from zonnx.ops._families import _exact as exact
+from zonnx.ops._families._broadcasting import binary_operator, broadcast_inputs
+from zonnx.ops._families._wider_types import (
     SHORT_INTEGERS,
     at_least_float32,
     cast_back,
@@ -19,6 +18,7 @@ from zonnx.ops._families.wider_types import (
     gained_types,
     has_kind,
 )
+from zonnx.ops._families.arithmetic import finite_range
 from zonnx.ops._registry import (
     downgrade,
     function_body,

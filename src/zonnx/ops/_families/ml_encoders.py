@@ -10,7 +10,7 @@ from zonnx._graph.types import MapType, NotKnown, SequenceType, TensorType, Type
 from zonnx._graph.value import Value, tensor_to_array
 from zonnx._storage.element_types import ElementType, of_dtype
 from zonnx.ops._arrays import Array
-from zonnx.ops._families.ml_scores import FLOAT, INT64, STRING, element_of, one_of
+from zonnx.ops._families._ml_scores import FLOAT, INT64, STRING, element_of, one_of
 from zonnx.ops._registry import downgrade, kernel, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter
 from zonnx.ops._shapes import expect, require, shaped

@@ -7,7 +7,7 @@ import numpy as np
 from zonnx import _dims
 from zonnx._graph.types import TensorType
 from zonnx.ops._arrays import Array, is_float
-from zonnx.ops._families.ml_scores import row_count
+from zonnx.ops._families._ml_scores import row_count
 from zonnx.ops._registry import kernel, shape_rule
 from zonnx.ops._shapes import require, same_as_input, shaped
 

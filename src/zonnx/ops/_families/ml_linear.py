@@ -8,7 +8,7 @@ import numpy as np
 from zonnx import _dims
 from zonnx._graph.types import TensorType
 from zonnx.ops._arrays import Array
-from zonnx.ops._families.ml_scores import (
+from zonnx.ops._families._ml_scores import (
     as_rows,
     both_classes,
     classifier_types,

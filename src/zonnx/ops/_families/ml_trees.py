@@ -11,7 +11,7 @@ from zonnx._graph.value import Value, tensor_to_array
 from zonnx._messages import TensorProto
 from zonnx._storage.arrays import from_array
 from zonnx.ops._arrays import Array
-from zonnx.ops._families.ml_forest import (
+from zonnx.ops._families._ml_forest import (
     AGGREGATES,
     MEMBER,
     MODES,
@@ -20,7 +20,7 @@ from zonnx.ops._families.ml_forest import (
     from_numbered_nodes,
     numbers,
 )
-from zonnx.ops._families.ml_scores import (
+from zonnx.ops._families._ml_scores import (
     POST_TRANSFORMS,
     both_classes,
     classifier_types,

@@ -1,4 +1,4 @@
-"""DequantizePacked. The formats themselves are in `gguf_blocks`."""
+"""DequantizePacked. The formats themselves are in `_gguf_blocks`."""
 
 import math
 
@@ -8,7 +8,7 @@ from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx._storage.element_types import BY_CODE
 from zonnx.ops._arrays import Array
-from zonnx.ops._families.gguf_blocks import FORMATS, BlockFormat
+from zonnx.ops._families._gguf_blocks import FORMATS, BlockFormat
 from zonnx.ops._registry import downgrade, kernel, shape_rule
 from zonnx.ops._rewrite import Rewriter, known_array
 from zonnx.ops._shapes import dims_of_rank, element_type, require, unify

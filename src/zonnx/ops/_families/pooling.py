@@ -11,8 +11,8 @@ from zonnx import _dims
 from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, is_float, widened
-from zonnx.ops._families.wider_types import gained_types
-from zonnx.ops._families.windows import (
+from zonnx.ops._families._wider_types import gained_types
+from zonnx.ops._families._windows import (
     Slide,
     padded,
     slides,

@@ -13,8 +13,8 @@ from zonnx._storage import element_types
 from zonnx._storage.element_types import BY_CODE, BY_TYPE_STRING, ElementType
 from zonnx._storage.rounding import saturate_cast
 from zonnx.ops._arrays import Array, widened
-from zonnx.ops._families.sizes_in_graphs import repeated, size_of
-from zonnx.ops._families.wider_types import cast_back, cast_to
+from zonnx.ops._families._sizes_in_graphs import repeated, size_of
+from zonnx.ops._families._wider_types import cast_back, cast_to
 from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
 from zonnx.ops._shapes import element_type, normalize_axis, require, shaped, unify

@@ -13,10 +13,10 @@ from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array, is_float
+from zonnx.ops._families._wider_types import cast_to
 from zonnx.ops._families.convolution import conv, conv_shape
 from zonnx.ops._families.matmul import matmul, matmul_shape
 from zonnx.ops._families.quantization import to_codes
-from zonnx.ops._families.wider_types import cast_to
 from zonnx.ops._registry import downgrade, kernel, shape_rule
 from zonnx.ops._rewrite import Rewriter, known_shape
 from zonnx.ops._shapes import require

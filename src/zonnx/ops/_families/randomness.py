@@ -12,7 +12,7 @@ from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx._storage.element_types import BY_TYPE_STRING, ElementType
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families.wider_types import at_least_float32, cast_back, cast_to, gained_types
+from zonnx.ops._families._wider_types import at_least_float32, cast_back, cast_to, gained_types
 from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array
 from zonnx.ops._shapes import dims_of_rank, element_type, require

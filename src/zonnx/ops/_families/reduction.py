@@ -10,9 +10,9 @@ from zonnx import _dims
 from zonnx._graph.types import NotKnown, Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, is_float, widened
-from zonnx.ops._families import exact
+from zonnx.ops._families import _exact as exact
+from zonnx.ops._families._wider_types import at_least_float32, cast_back, cast_to, gained_types
 from zonnx.ops._families.arithmetic import divide, finite_range
-from zonnx.ops._families.wider_types import at_least_float32, cast_back, cast_to, gained_types
 from zonnx.ops._registry import (
     became_input,
     downgrade,

@@ -14,7 +14,7 @@ from zonnx import _dims
 from zonnx._dims import Dim
 from zonnx._graph.types import Shape, TensorType
 from zonnx.ops._arrays import Array
-from zonnx.ops._families.interpolation import (
+from zonnx.ops._families._interpolation import (
     Taps,
     as_indices,
     as_inexact,

@@ -3,8 +3,8 @@
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families import heads
-from zonnx.ops._families.sizes_in_graphs import over, size_of, vector
+from zonnx.ops._families import _heads as heads
+from zonnx.ops._families._sizes_in_graphs import over, size_of, vector
 from zonnx.ops._registry import function_body, kernel, shape_rule
 from zonnx.ops._rewrite import Rewriter, known_shape
 from zonnx.ops._shapes import broadcast_shapes, dims_of_rank, require, unify

@@ -12,8 +12,7 @@ from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families.convolution import TILE, add_bias, conv_shape
-from zonnx.ops._families.interpolation import (
+from zonnx.ops._families._interpolation import (
     Taps,
     as_indices,
     as_inexact,
@@ -24,8 +23,9 @@ from zonnx.ops._families.interpolation import (
     saturated,
     zero_outside,
 )
-from zonnx.ops._families.wider_types import at_least_float32, cast_back, has_kind
-from zonnx.ops._families.windows import slides, split_image, tiles
+from zonnx.ops._families._wider_types import at_least_float32, cast_back, has_kind
+from zonnx.ops._families._windows import slides, split_image, tiles
+from zonnx.ops._families.convolution import TILE, add_bias, conv_shape
 from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter
 from zonnx.ops._shapes import dims_of_rank, require, shaped, unify, unknown_dims

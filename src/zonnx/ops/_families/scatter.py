@@ -15,8 +15,8 @@ from zonnx.ops._families._axes import (
     positions_along,
     size_along,
 )
+from zonnx.ops._families._wider_types import at_least_float32, cast_back, has_kind
 from zonnx.ops._families.gather import element_coordinates, row_numbers
-from zonnx.ops._families.wider_types import at_least_float32, cast_back, has_kind
 from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upgrade, value_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
 from zonnx.ops._shapes import dims_of_rank, normalize_axis, require, unify, unknown_dims

@@ -7,8 +7,8 @@ import numpy as np
 from zonnx import _core
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families import exact
-from zonnx.ops._families.wider_types import (
+from zonnx.ops._families import _exact as exact
+from zonnx.ops._families._wider_types import (
     at_least_float32,
     cast_back,
     cast_to,

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from zonnx.ops._families.windows import slides
+from zonnx.ops._families._windows import slides
 from zonnx.ops._registry import samples
 from zonnx.ops._sample import Sample, floats, ints
 

@@ -4,8 +4,8 @@ from typing import Any
 import numpy as np
 
 from zonnx.ops._arrays import Array
+from zonnx.ops._families._gguf_blocks import FORMATS
 from zonnx.ops._families.bit_packing import pack
-from zonnx.ops._families.gguf_blocks import FORMATS
 from zonnx.ops._registry import samples
 from zonnx.ops._sample import Sample
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from zonnx.ops._families.windows import slides
+from zonnx.ops._families._windows import slides
 from zonnx.ops._registry import samples
 from zonnx.ops._sample import Sample, floats, ints
 from zonnx.ops._samples.convolution import random_image, random_window

@@ -5,7 +5,7 @@ from zonnx._dims import Dim
 from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
-from zonnx.ops._families.sizes_in_graphs import over, size_of, times, vector
+from zonnx.ops._families._sizes_in_graphs import over, size_of, times, vector
 from zonnx.ops._rewrite import Rewriter
 from zonnx.ops._shapes import dims_of_rank, require, unify
 
