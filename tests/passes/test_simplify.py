@@ -89,11 +89,12 @@ CASES = {
     ),
     "sizes_read_once": (
         model_of(
-            "r = Relu(x) s = Shape(x) t = Shape(r) a = ConstantOfShape(s) b = Expand(one, t)"
-            " c = Add(a, b) y = Mul(c, r)",
-            one=1.0,
+            "r = Relu(x) s = Shape(x) t = Shape(r) a = Expand(two, s) b = Expand(six, t)"
+            " c = Mul(b, r) y = Div(a, c)",
+            two=2.0,
+            six=6.0,
         ),
-        "Relu Shape ConstantOfShape Expand Add Mul",
+        "Relu Shape Expand Expand Mul Div",
     ),
     "transposes": (
         model_of("a = Transpose<perm=[1, 2, 0]>(x) y = Transpose<perm=[1, 0, 2]>(a)", **TOKENS),
@@ -123,6 +124,18 @@ CASES = {
             "a = Conv(x, w) b = Mul(a, k) y = Conv(b, w)", **IMAGE, w=(2, 2, 1, 1), k=(2, 1, 1)
         ),
         "Conv Mul Conv",
+    ),
+    "zero_state": (
+        model_of(
+            "b = Shape<start=1, end=2>(x) s = Concat<axis=0>(one, b, two) z = ConstantOfShape(s)"
+            ' "", y = GRU<hidden_size=2>(x, w, r, "", "", z)',
+            **TOKENS,
+            one=[1],
+            two=[2],
+            w=(1, 6, 4),
+            r=(1, 6, 2),
+        ),
+        "GRU",
     ),
     "gemm": (model_of("m = MatMul(x, w) y = Add(b, m)", w=(4, 3), b=(3,)), "Gemm"),
     "layer_norm": (

@@ -108,7 +108,8 @@ class Builder:
                 array = array.astype(empty_or_float) if array.dtype.kind == "f" else array
             tensor = arrays.from_array(array)
             made = self.Constant(value=tensor)
-            made.type = type_of_tensor(tensor)
+            if made.shape is None:  # `on_node` may have given it a type with its elements
+                made.type = type_of_tensor(tensor)
         if like is not None and element is None:
             made = self.CastLike(made, like)
         return made

@@ -123,7 +123,7 @@ class Graph(GraphBase):
         """Every node, each followed by those of its subgraphs."""
         for node in self:
             yield node
-            if node.graph is self:
+            if node._attributes and node.graph is self:
                 for graph in node.subgraphs:
                     yield from graph.walk()
 

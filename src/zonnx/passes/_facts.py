@@ -13,7 +13,7 @@ from zonnx.ops._registry import operator_of
 
 def has_references(node: Node) -> bool:
     """Whether the node's meaning depends on how its function is called."""
-    return any(isinstance(value, AttributeRef) for value in node.attributes.values())
+    return AttributeRef in map(type, node.attributes.values())
 
 
 def is_plain(node: Node) -> bool:

@@ -35,7 +35,10 @@ class ConstantFolding:
         changed = False
         for node in model.walk():
             if node.op_type != "Constant" and any(value.is_used for value in node.outputs):
-                results = _inferred(node) or self._computed(node)
+                results = _inferred(node)
+                if results and _is_superseded(node):
+                    continue
+                results = results or self._computed(node)
                 if results is not None and node.graph is not None:
                     op = Builder(node.graph, node, on_node=type_node)
                     changed |= replace(
@@ -44,9 +47,12 @@ class ConstantFolding:
         return changed
 
     def _computed(self, node: Node) -> list[Any] | None:
-        inputs = {value for value in node.inputs if value.name}
-        if not all(value.is_constant for value in inputs) or not is_pure(node):
+        for value in node.inputs:
+            if value.name and not value.is_constant:
+                return None
+        if not is_pure(node):
             return None
+        inputs = {value for value in node.inputs if value.name}
         freed = sum(_size(v) or 0 for v in inputs if v.consumers == [node] and not v.is_output)
         limit = max(freed + self._allowance, _NEGLIGIBLE_BYTES)
         sizes = list(map(_size, node.outputs))
@@ -97,6 +103,11 @@ def _inferred(node: Node) -> list[Any] | None:
             return None
         results.append(np.array(elements, type_.element.dtype).reshape(type_.dims))  # type: ignore[arg-type]
     return results
+
+
+def _is_superseded(node: Node) -> bool:
+    """Whether all that reads the node is about to become a constant itself."""
+    return all(not v.is_output and all(map(_inferred, v.consumers)) for v in node.outputs)
 
 
 def _named(old: Value, new: Value) -> Value:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from zonnx._graph.node import Node
-from zonnx._graph.value import Value
+from zonnx._graph.value import Value, tensor_to_array
 from zonnx.passes._facts import made_by, operand
 from zonnx.passes._rules import Editor, Rules
+from zonnx.passes._views import VIEWS
 
 remove_no_ops = Rules("remove_no_ops")
 rule = remove_no_ops.on
@@ -28,6 +29,11 @@ def _keeps_shape(node: Node, x: Value) -> bool:
 
 
 def _is_all(value: Value, number: float) -> bool:
+    while mover := made_by(value, *VIEWS, "Slice", "Expand", "Transpose", "Tile"):
+        value = mover.inputs[0]
+    if filler := made_by(value, "ConstantOfShape"):
+        fill = filler.attribute("value")
+        return bool((0 if fill is None else tensor_to_array(fill, filler.graph).item()) == number)
     array = value.array
     # The first element is looked at alone, so that ordinary weights are not read.
     return (
@@ -111,11 +117,7 @@ def neutral_operand(op: Editor, node: Node) -> Value | None:
     neutral, sides = _NEUTRAL[node.op_type]
     for side in sides:
         x, other = node.inputs[1 - side], node.inputs[side]
-        if (
-            other.is_constant
-            and (other.rank == 0 or _keeps_shape(node, x))
-            and _is_all(other, neutral)
-        ):
+        if (other.rank == 0 or _keeps_shape(node, x)) and _is_all(other, neutral):
             return x
     return None
 
@@ -138,3 +140,18 @@ def applied_twice(op: Editor, node: Node) -> Value | None:
 def undone(op: Editor, node: Node) -> Value | None:
     inner = made_by(node.inputs[0], node.op_type)
     return inner.inputs[0] if inner else None
+
+
+@rule("RNN", "GRU", "LSTM")
+def zero_initial_state(op: Editor, node: Node) -> tuple[Value, ...] | None:
+    """Zeros are the default, and exporters spend several nodes on making them."""
+    inputs = [
+        None if not x.name or (index in (5, 6) and _is_all(x, 0)) else x
+        for index, x in enumerate(node.inputs)
+    ]
+    if inputs.count(None) == sum(not x.name for x in node.inputs):
+        return None
+    results = op.call(node.op_type, *inputs, outputs=len(node.outputs), **node.attributes)
+    for old, new in zip(node.outputs, results, strict=True):
+        new.name = old.name
+    return results

@@ -140,6 +140,8 @@ def _attempt(function: AnyFunction, node: Node, bindings: dict[str, Any]) -> boo
         returned = function(Editor(node.graph, node, on_node=on_node), node, **bindings)
     except NotExpressible:
         returned = None
+    if returned is None and not made:
+        return False
     results = () if returned is None else as_results(returned)
     uncovered = any(value.is_used for value in node.outputs[len(results) :])
     if results and not uncovered:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from zonnx._graph.collector import collector_paused
 from zonnx._graph.graph import Model
 from zonnx.passes._fold_constants import ConstantFolding, default_max_growth
 from zonnx.passes._fuse_attention import fuse_attention
@@ -18,7 +19,7 @@ from zonnx.passes._remove_no_ops import remove_no_ops
 from zonnx.passes._resolve_shapes import resolve_shapes
 from zonnx.passes._rules import Pass, graphs_of
 from zonnx.passes._share_weights import share_weights
-from zonnx.passes._types import type_model, without_declarations
+from zonnx.passes._types import has_vague_types, type_model, without_declarations
 
 # Real models settle in a handful of rounds. This stops a user's passes that undo each other.
 _MAX_ROUNDS = 50
@@ -61,11 +62,21 @@ def simplify_in_place(
     free_initializers(model, graphs)
     growth = default_max_growth(model) if max_growth is None else max_growth
     chosen = _without(skip, [*pipeline(growth), *passes])
-    with without_declarations(model, graphs):
-        for _ in range(_MAX_ROUNDS):
+    with collector_paused(), without_declarations(model, graphs):
+        type_model(model)
+        _run_until_settled(model, chosen)
+
+
+def _run_until_settled(model: Model, passes: list[Pass]) -> None:
+    idle = 0
+    for _ in range(_MAX_ROUNDS):
+        for run in passes:
+            idle = 0 if run(model) else idle + 1
+            if idle == len(passes):
+                return
+        # Passes type the nodes that they make, but what those reveal must still be passed on.
+        if has_vague_types(model):
             type_model(model)
-            if not sum(run(model) for run in chosen):
-                break
 
 
 def _without(skip: Iterable[str], passes: list[Pass]) -> list[Pass]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from zonnx import _dims
+from zonnx._dims import symbols_in
 from zonnx._graph.graph import Graph, Model
 from zonnx._graph.node import Node
 from zonnx._graph.types import UNKNOWN, VARYING, TensorType, Type, map_dims
@@ -41,6 +42,13 @@ def type_model(model: Model) -> None:
     for function in model.functions.values():
         for node in function:
             type_node(node)
+
+
+def has_vague_types(model: Model) -> bool:
+    """Whether a rank is unknown, or a size is neither a number nor made of named ones."""
+    shapes = {value.shape for node in model.walk() for value in node.outputs if value.is_used}
+    sizes = {size for shape in shapes for size in shape or ()}
+    return None in shapes or any(s.name is None for size in sizes for s in symbols_in(size))
 
 
 @contextmanager
