@@ -107,6 +107,8 @@ def test_input_shapes(symbolic):
 
     shared = "g (float[N, 2] a, float[N, 2] b) => (float[N, 2] y) { y = Add(a, b) }"
     assert shapes(shared, {"a": [5, None]}, "aby") == [[5, 2]] * 3
+    misnamed = "g (float[N] x) => (int64[1, N] y) { y = NonZero(x) }"
+    assert shapes(misnamed, {"x": [5]}, "y") == [[1, "unk__0"]]
     fixed = "g (float[1, 2] x) => (float[1, 2] y) <float[1, 2] t> { t = Abs(x)  y = Abs(t) }"
     assert shapes(fixed, {"x": ["B", 3]}, "xty") == [["B", 3]] * 3
     for given, problem in (
@@ -116,6 +118,41 @@ def test_input_shapes(symbolic):
     ):
         with pytest.raises(ValueError, match=problem):
             shapes(fixed, given, "")
+
+
+def test_vision_and_audio_operators_agree_with_onnxruntime():
+    ones = ", ".join("1" * 20)
+    model = model_of(
+        f"""g (float[B, 1, H, W] x, float[B, T, 1] wave) => ()
+        <float[4] scales = {{1, 1, 1.5, 2}}, float[1, 1, 2, 2] filter = {{1, 1, 1, 1}},
+        int64 step = {{4}}, int64 frame = {{8}}, int64[1] last = {{-1}},
+        float[1, 4, 5] w = {{{ones}}}, float[1, 4, 1] r = {{1, 1, 1, 1}}> {{
+            large = Resize(x, "", scales)
+            larger = ConvTranspose<strides = [2, 2]>(large, filter)
+            found = NonZero(larger)  at = Transpose(found)  picked = GatherND(larger, at)
+            put = ScatterND(larger, at, picked)
+            spectrum = STFT(wave, step, "", frame)  power = ReduceSum<keepdims = 0>(spectrum, last)
+            frames = Transpose<perm = [1, 0, 2]>(power)  heard = LSTM<hidden_size = 1>(frames, w, r)
+        }}""",
+        opset=19,
+    )
+    inferred, judge = symbolically(model), Judge(model)
+    for batch, height, width, samples in (1, 1, 1, 8), (2, 5, 7, 21), (3, 2, 1, 12):
+        feed = {
+            "x": np.ones((batch, 1, height, width), "f4"),
+            "wave": np.ones((batch, samples, 1), "f4"),
+        }
+        assert judge.verdict(inferred, feed)[1:] == (["found", "at", "picked"], [])
+
+
+def test_names_that_are_not_utf8_pass_through():
+    text = "g (float[QQ] x) => () { ZZ = Relu(x)  y = Concat<axis = 0>(ZZ, x) }"
+    data = (
+        model_of(text).SerializeToString().replace(b"QQ", b"\xff\xfe").replace(b"ZZ", b"\xe9\xe9")
+    )
+    assert shape_of(infer_shapes(data), b"\xe9\xe9") == [b"\xff\xfe"]
+    inferred = infer_shapes(data, symbolic=True)
+    assert shape_of(inferred, "y") == [f"2 * {shape_of(inferred, 'x')[0]}"]
 
 
 def test_minilm_is_exact_at_every_size(minilm_path):

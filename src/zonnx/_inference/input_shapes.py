@@ -35,6 +35,8 @@ def set_input_shapes(graph: Graph, shapes: InputShapes) -> None:
             _set(dim, size)
     for value in values_of(graph):
         is_port = inputs.get(value.name) is value
+        # A name may have been wrong for this value, and as a number it would be believed.
+        is_inferred = value.producer is not None and value.producer.schema is not None
         repeats = value.graph.repeats.get(value, ()) if value.graph else ()
         for info in filter(None, (value.info, *(repeat.info for repeat in repeats))):
             if is_port and info is not value.info and value.info is not None:
@@ -45,9 +47,9 @@ def set_input_shapes(graph: Graph, shapes: InputShapes) -> None:
                 if axis < len(given) and given[axis] is not None:
                     continue
                 size = renamed.get(dim.dim_param)
-                if size not in (None, "") and (is_port or not is_stale):
+                if size not in (None, "") and (is_port or not (is_stale or is_inferred)):
                     _set(dim, size)
-                elif not is_port and value.initializer is None and (is_stale or size == ""):
+                elif not is_port and value.initializer is None and (is_stale or size is not None):
                     dim.ClearField("value")
         if value.info is not None:
             value._type = None

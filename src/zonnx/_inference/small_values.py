@@ -58,9 +58,7 @@ def type_of_constant(tensor: TensorProto | SparseTensorProto, graph: Graph | Non
         return type_of_array(tensor_to_array(tensor, graph))
     except (OSError, ValidationError, ValueError) as error:
         # Tools that need only shapes leave the data out.
-        is_hollow = not (
-            _core.payload_size(stored, "raw_data") or getattr(stored, type_.element.field)
-        )
+        is_hollow = not any(field.name.endswith("_data") for field, _ in stored.ListFields())
         if is_external or is_hollow or isinstance(error, UnicodeError):
             return type_
         raise InferenceError(str(error)) from None

@@ -4,7 +4,6 @@ from contextlib import suppress
 from functools import reduce
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from zonnx._graph.types import TensorType
@@ -182,6 +181,8 @@ def select_among_integers(op: Rewriter, *inputs: Value) -> Value | None:
 
 
 def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
+    import ml_dtypes  # It takes longer to import than most models take to infer.
+
     limits = np.iinfo(dtype) if dtype.kind in "iu" else ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     return limits.min, limits.max
 
