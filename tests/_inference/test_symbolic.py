@@ -150,7 +150,8 @@ def test_names_that_are_not_utf8_pass_through():
     data = (
         model_of(text).SerializeToString().replace(b"QQ", b"\xff\xfe").replace(b"ZZ", b"\xe9\xe9")
     )
-    assert shape_of(infer_shapes(data), b"\xe9\xe9") == [b"\xff\xfe"]
+    assert shape_of(infer_shapes(data), b"\xe9\xe9") == ["unk__0"]
+    assert ir.to_proto(ir.from_proto(zonnx.load_from_string(data))).SerializeToString() == data
     inferred = infer_shapes(data, symbolic=True)
     assert shape_of(inferred, "y") == [f"2 * {shape_of(inferred, 'x')[0]}"]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -112,7 +112,7 @@ class Builder:
                 made.type = type_of_tensor(tensor)
         if like is not None and element is None:
             made = self.CastLike(made, like)
-        return made
+        return cast(Value, made)
 
     def subgraph(self, name: str, build: Callable[..., Any], inputs: Sequence[Type] = ()) -> Graph:
         """A graph for If, Loop or Scan, whose outputs are what `build(op, *inputs)` returns."""

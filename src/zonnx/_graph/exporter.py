@@ -102,8 +102,9 @@ class _Exporter:
                 proto.op_type = node.op_type
             if proto.domain != node.domain and canonical_domain(proto.domain) != node.domain:
                 proto.domain = node.domain
-            proto.input[:] = [renamed(value, value.name) for value in node._inputs]
-            proto.output[:] = [renamed(value, value.name) for value in node._outputs]
+            for names, values in (proto.input, node._inputs), (proto.output, node._outputs):
+                if names != (wanted := [renamed(value, value.name) for value in values]):
+                    names[:] = wanted
             if node._attributes is not None:
                 self._write_attributes(node, proto)
 

@@ -1,12 +1,18 @@
 """Writes inferred types into the messages that a view of a model is made of."""
 
 from collections.abc import Callable
+from typing import Any
 
 from zonnx._dims import Expr
 from zonnx._graph.graph import Graph
 from zonnx._graph.types import UNKNOWN, Type, to_type_proto
 from zonnx._graph.value import Value
-from zonnx._messages import TypeProto, ValueInfoProto
+from zonnx._messages import AttributeProto, TypeProto, ValueInfoProto
+
+
+def _name_field(name: Any) -> bytes:
+    """A name that is not UTF-8 comes as bytes, and only parsing can put it into a message."""
+    return b"\n" + AttributeProto(s=name).SerializeToString()[1:]
 
 
 class Annotator:
@@ -33,9 +39,14 @@ class Annotator:
                 self._body(subgraph)
             for value in node._outputs:
                 if value.info is not None:
-                    self._redeclare(value, graph)
+                    if value.info.type != protos.get(value.type) or value in graph.repeats:
+                        self._redeclare(value, graph)
                 elif value.name and (type_ := value._type or UNKNOWN) != UNKNOWN:
-                    add(name=value.name, type=protos.get(type_) or self._proto(type_))
+                    proto = protos.get(type_) or self._proto(type_)
+                    try:
+                        add(name=value.name, type=proto)
+                    except UnicodeDecodeError:
+                        add(type=proto).MergeFromString(_name_field(value.name))
         for value in graph.outputs:
             if value.producer is None or value.graph is not graph:
                 self._update(value, [repeat.info for repeat in graph.repeats.get(value, ())])

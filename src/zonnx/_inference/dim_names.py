@@ -10,7 +10,7 @@ from zonnx import _dims
 from zonnx._dims import Dim, Expr
 from zonnx._dims.algebra import Atom
 from zonnx._graph.graph import Graph
-from zonnx._graph.types import VARYING, dims_in
+from zonnx._graph.types import VARYING, Type, dims_in
 from zonnx._graph.value import Value
 from zonnx._inference.merging import declared_type
 
@@ -19,13 +19,13 @@ class PlainNames:
     """As onnx does: a declared name, or else `unk__N`."""
 
     def __init__(self, graph: Graph) -> None:
-        declared = [value for value in values_of(graph) if value.info is not None]
-        self._taken = {name for value in declared for name in _declared_names(value)}
+        declared = {declared_type(value) for value in values_of(graph) if value.info is not None}
+        self._taken = {name for type_ in declared for name in _names_in(type_)}
         self._labels: dict[Expr, str] = {}
         self._fresh_names = (f"unk__{number}" for number in itertools.count())
 
     def __call__(self, dim: Expr) -> str:
-        return dim.name or self._label(dim)
+        return _text_name(dim) or self._label(dim)
 
     def _label(self, dim: Expr) -> str:
         if dim not in self._labels:
@@ -52,7 +52,8 @@ class ExpressionNames(PlainNames):
                 meaning = _dims.parse(dim.name, identifiers)
                 if isinstance(meaning, Expr) and _dims.is_exact(meaning):
                     self._meanings[dim] = meaning
-        used = {dim for value in values_of(graph) for dim in dims_in(value.type)}
+        types = {value.type for value in values_of(graph)}
+        used = {dim for type_ in types for dim in dims_in(type_)}
         sizes = [dim for dim in used if isinstance(dim, Expr)]
         operands = {s for dim in sizes if (inner := _dims.symbols_in(dim)) != {dim} for s in inner}
         for dim in sorted(operands - self._meanings.keys(), key=str):
@@ -62,12 +63,13 @@ class ExpressionNames(PlainNames):
             for axis, size in enumerate(dims_in(value.type)):
                 if isinstance(size, Expr) and not size.name and size is not VARYING:
                     self._labels.setdefault(size, self._free_identifier(f"{value.name}_{axis}"))
-        self._adopt_declared_names(graph, {dim.name for dim in sizes})
+        if not all(map(_dims.is_exact, sizes)):
+            self._adopt_declared_names(graph, {dim.name for dim in sizes})
 
     def __call__(self, dim: Expr) -> str:
-        if name := self._labels.get(dim) or dim.name:
+        if name := self._labels.get(dim) or _text_name(dim):
             return name
-        if any(not s.name and s not in self._labels for s in _dims.symbols_in(dim)):
+        if any(not _text_name(s) and s not in self._labels for s in _dims.symbols_in(dim)):
             return self._label(dim)
         try:
             meant = _dims.substitute(dim, self._meanings) if self._meanings else dim
@@ -116,8 +118,13 @@ def values_of(graph: Graph) -> list[Value]:
     return values
 
 
-def _declared_names(value: Value) -> Iterable[str]:
-    return (dim.name for dim in dims_in(declared_type(value)) if isinstance(dim, Expr) and dim.name)
+def _text_name(dim: Expr) -> str | None:
+    """A name that is not UTF-8 comes as bytes, and cannot be written again."""
+    return dim.name if isinstance(dim.name, str) else None
+
+
+def _names_in(type_: Type) -> Iterable[str]:
+    return (dim.name for dim in dims_in(type_) if isinstance(dim, Expr) and dim.name)
 
 
 def _is_identifier(name: str) -> bool:

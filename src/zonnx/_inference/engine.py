@@ -172,6 +172,8 @@ class Inference:
 
     def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
         declared = declared_type(value)
+        if declared == inferred:
+            return inferred
         choose = self._choose
         if isinstance(inferred, TensorType) and inferred.shape is None:
             choose = prefer_declared  # It is all there is.

@@ -1,6 +1,7 @@
 """Combines an inferred type with a declared one."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from zonnx import _dims
 from zonnx._dims import Dim, Expr
@@ -18,6 +19,7 @@ from zonnx._graph.types import (
     map_dims,
 )
 from zonnx._graph.value import Value
+from zonnx._messages import TypeProto
 from zonnx.ops._shapes import InferenceError
 
 _PLACEHOLDERS = {"?", "*", "-1", "None"}
@@ -34,10 +36,18 @@ def declared_type(value: Value) -> Type:
     """What the model says of a value. An output may leave that to an entry in `value_info`."""
     if value.info is None:
         return UNKNOWN
-    declared = from_type_proto(value.info.type)
+    proto = value.info.type
+    declared = _shared_type(proto.SerializeToString()) or from_type_proto(proto)
     if declared == UNKNOWN and value.graph and (repeats := value.graph.repeats.get(value)):
         return from_type_proto(repeats[0].info.type)
     return declared
+
+
+@lru_cache(maxsize=1024)
+def _shared_type(encoded: bytes) -> Type | None:
+    """None for a type with unnamed sizes, which need fresh symbols each time."""
+    type_ = from_type_proto(TypeProto.FromString(encoded))
+    return type_ if all(map(_dims.is_exact, dims_in(type_))) else None
 
 
 def without_placeholders(type_: Type) -> Type:
