@@ -1,9 +1,11 @@
 """Which local functions call which."""
 
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from zonnx._core import ValidationError
 from zonnx._graph.graph import Function, Model
+from zonnx._graph.node import Node
 
 MAX_CALL_DEPTH = 100
 
@@ -27,3 +29,17 @@ def callees_first(model: Model) -> list[Function]:
                 f"function {function.name!r} exceeds the call depth of {MAX_CALL_DEPTH}"
             )
     return order
+
+
+def functions_called_by(model: Model, nodes: Iterable[Node]) -> set[Function]:
+    """The local functions that these nodes need, through subgraphs and further calls."""
+    called: set[Function] = set()
+    pending = list(nodes) if model.functions else []
+    while pending:
+        node = pending.pop()
+        for graph in node.subgraphs:
+            pending += graph
+        if (function := model.function_called_by(node)) and function not in called:
+            called.add(function)
+            pending += function
+    return called

@@ -38,6 +38,15 @@ def unique_names(root: Graph) -> dict[Value, str]:
     return renamed
 
 
+def fresh_name(stem: str, taken: set[str]) -> str:
+    """`stem`, or else the first of `stem_1`, `stem_2`, ... that is free. It is added to `taken`."""
+    name, number = stem, 0
+    while name in taken:
+        name = f"{stem}_{(number := number + 1)}"
+    taken.add(name)
+    return name
+
+
 def _defined_in(graph: Graph) -> Iterator[Value]:
     yield from graph.inputs
     yield from (value for value in graph.outputs if value.graph is graph)

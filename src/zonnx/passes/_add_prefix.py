@@ -1,0 +1,132 @@
+"""Names get a prefix.
+
+A name changes alike in every scope, which keeps what each use refers to. So this needs no IR, and
+edits the messages in place: those that the caller holds stay part of the graph.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from zonnx._graph.importer import canonical_domain
+from zonnx._messages import AttributeProto, GraphProto, ModelProto, NodeProto
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """The prefix, and which kinds of name get it. A subgraph's inputs count as edges."""
+
+    text: str
+    nodes: bool | None = True
+    edges: bool | None = True
+    inputs: bool | None = True
+    outputs: bool | None = True
+    initializers: bool | None = True
+    value_infos: bool | None = True
+    functions: bool | None = True
+
+
+def prefix_graph(graph: GraphProto, prefix: Prefix, outer: Mapping[str, str]) -> dict[str, str]:
+    """Returns the new name of each value that has one. `outer` has those of enclosing graphs."""
+    return _prefix_graphs(list(_graphs_in(graph)), prefix, outer)
+
+
+def prefix_model(model: ModelProto, prefix: Prefix) -> None:
+    # The graphs for training share the main graph's names.
+    roots = [model.graph]
+    for training in model.training_info:
+        roots += training.initialization, training.algorithm
+    graphs = [graph for root in roots for graph in _graphs_in(root)]
+    names = _prefix_graphs(graphs, prefix, {})
+    for training in model.training_info:
+        for entry in *training.initialization_binding, *training.update_binding:
+            entry.key = names.get(entry.key, entry.key)
+            entry.value = names.get(entry.value, entry.value)
+    if prefix.functions and model.functions:
+        _prefix_functions(model, graphs, prefix.text)
+
+
+def _prefix_graphs(
+    graphs: list[GraphProto], prefix: Prefix, outer: Mapping[str, str]
+) -> dict[str, str]:
+    names = {**outer, **_new_names(graphs, prefix)}
+    for graph in graphs:
+        _rename_values(graph, names)
+        for node in graph.node if prefix.nodes else ():
+            if name := node.name:
+                node.name = f"{prefix.text}{name}"
+    return names
+
+
+def _new_names(graphs: list[GraphProto], prefix: Prefix) -> dict[str, str]:
+    inputs = {info.name for info in graphs[0].input}
+    outputs = {info.name for info in graphs[0].output}
+    edges = {name for graph in graphs for node in graph.node for name in node.output}
+    edges |= {info.name for graph in graphs[1:] for info in graph.input}
+    declared = {info.name for graph in graphs for info in graph.value_info}
+    stored = {tensor.name for graph in graphs for tensor in graph.initializer}
+    for sparse in (sparse for graph in graphs for sparse in graph.sparse_initializer):
+        stored |= {sparse.values.name, sparse.indices.name}
+    kinds = [
+        (inputs, prefix.inputs),
+        (outputs, prefix.outputs),
+        (stored, prefix.initializers),
+        (edges - inputs - outputs, prefix.edges),
+        (declared - inputs - outputs, prefix.value_infos),
+    ]
+    chosen = set[str]().union(*(names for names, is_chosen in kinds if is_chosen)) - {""}
+    new_names = {name: f"{prefix.text}{name}" for name in chosen}
+    kept = set[str]().union(*(names for names, _ in kinds)) - chosen
+    if clashes := kept.intersection(new_names.values()):
+        raise ValueError(f"the prefix {prefix.text!r} would make a second {min(clashes)!r}")
+    return new_names
+
+
+def _rename_values(graph: GraphProto, names: Mapping[str, str]) -> None:
+    renamed = names.get
+    for node in graph.node:
+        node.input[:] = [renamed(name, name) for name in node.input]
+        node.output[:] = [renamed(name, name) for name in node.output]
+        for configuration in node.device_configurations:
+            for spec in configuration.sharding_spec:
+                spec.tensor_name = renamed(spec.tensor_name, spec.tensor_name)
+    sparse = [
+        part for tensor in graph.sparse_initializer for part in (tensor.values, tensor.indices)
+    ]
+    for tensor in *graph.initializer, *sparse:
+        if tensor.name in names:
+            tensor.name = names[tensor.name]
+    for info in *graph.input, *graph.output, *graph.value_info:
+        if info.name in names:
+            info.name = names[info.name]
+    for note in graph.quantization_annotation:
+        note.tensor_name = renamed(note.tensor_name, note.tensor_name)
+        for entry in note.quant_parameter_tensor_names:
+            entry.value = renamed(entry.value, entry.value)
+
+
+def _prefix_functions(model: ModelProto, graphs: list[GraphProto], text: str) -> None:
+    nodes: list[NodeProto] = [node for graph in graphs for node in graph.node]
+    defined = set()
+    for function in model.functions:
+        defined.add((canonical_domain(function.domain), function.name, function.overload))
+        function.name = f"{text}{function.name}"
+        attributes = [*function.attribute_proto, *(a for n in function.node for a in n.attribute)]
+        nodes += function.node
+        nodes += (node for graph in _graphs_under(attributes) for node in graph.node)
+    for node in nodes:
+        if (canonical_domain(node.domain), node.op_type, node.overload) in defined:
+            node.op_type = f"{text}{node.op_type}"
+
+
+def _graphs_in(graph: GraphProto) -> Iterator[GraphProto]:
+    yield graph
+    yield from _graphs_under(attribute for node in graph.node for attribute in node.attribute)
+
+
+def _graphs_under(attributes: Iterable[AttributeProto]) -> Iterator[GraphProto]:
+    for attribute in attributes:
+        if attribute.type == AttributeProto.GRAPH:
+            yield from _graphs_in(attribute.g)
+        elif attribute.type == AttributeProto.GRAPHS:
+            for graph in attribute.graphs:
+                yield from _graphs_in(graph)

@@ -1,0 +1,83 @@
+"""Which part of a graph computes some of its values from others."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from zonnx._graph.graph import Graph
+from zonnx._graph.node import Node
+from zonnx._graph.value import Value
+from zonnx.passes._spelling import listed
+
+
+class Cut(NamedTuple):
+    nodes: set[Node]
+    initializers: set[Value]
+
+
+def find_cut(inputs: Collection[Value], outputs: Collection[Value]) -> Cut:
+    """What `outputs` need besides `inputs`, through captures too. Says which inputs are lacking.
+
+    An input of the graph that has a default keeps it, whether or not it is among `inputs`.
+    """
+    cut = Cut(set(), {value for value in inputs if _has_default(value)})
+    seen, pending = set(inputs), list(outputs)
+    lacking = []
+    while pending:
+        if (value := pending.pop()) in seen:
+            continue
+        seen.add(value)
+        if (node := value.producer) is not None:
+            if node not in cut.nodes:
+                cut.nodes.add(node)
+                pending += node.reads()
+        elif value.initializer is not None:
+            cut.initializers.add(value)
+        elif value.graph is None:
+            raise ValueError(f"the outputs depend on {value.name!r}, which nothing defines")
+        else:
+            lacking.append(value)
+    if lacking:
+        raise ValueError(_describe_lack(lacking, inputs, cut))
+    return cut
+
+
+def values_in(graph: Graph) -> Iterator[Value]:
+    """What the graph itself defines, each once."""
+    yield from graph.inputs
+    yield from (value for value in graph.initializers if not value.is_input)
+    yield from (value for node in graph for value in node.outputs if value.name)
+
+
+def _has_default(value: Value) -> bool:
+    return value.is_input and value.initializer is not None
+
+
+def _describe_lack(lacking: list[Value], inputs: Collection[Value], cut: Cut) -> str:
+    names = sorted(value.name for value in lacking)
+    message = f"the outputs also need {listed(names)} among the inputs"
+    crossing = sorted(value.name for value in _crossing(lacking, inputs, cut))
+    if crossing and crossing != names:
+        message += f"; or, to cut level with those given, {listed(crossing)}"
+    return message
+
+
+def _crossing(lacking: list[Value], inputs: Collection[Value], cut: Cut) -> set[Value]:
+    """The values computed from `lacking` that are read downstream of `inputs`."""
+    reads = {node: node.reads() for node in cut.nodes}
+    readers: dict[Value, list[Node]] = {}
+    for node, values in reads.items():
+        for value in values:
+            readers.setdefault(value, []).append(node)
+
+    def downstream(sources: Iterable[Value]) -> set[Node]:
+        found: set[Node] = set()
+        pending = list(sources)
+        while pending:
+            fresh = set(readers.get(pending.pop(), ())) - found
+            found |= fresh
+            pending += (value for node in fresh for value in node.outputs)
+        return found
+
+    after = downstream(inputs)
+    before = {value for node in downstream(lacking) - after for value in node.outputs}
+    return {value for node in after for value in reads[node]} & {*before, *lacking} - {*inputs}

@@ -1,0 +1,149 @@
+"""A part of a model becomes a model of its own."""
+
+import copy
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from zonnx._graph.calls import callees_first, functions_called_by
+from zonnx._graph.importer import view
+from zonnx._graph.naming import fresh_name
+from zonnx._graph.node import Node
+from zonnx._graph.types import UNKNOWN, TensorType, Type, from_type_proto, to_type_proto
+from zonnx._graph.value import Value
+from zonnx._inference.dim_names import values_of
+from zonnx._inference.engine import infer
+from zonnx._messages import GraphProto, ModelProto, TensorProto, ValueInfoProto
+from zonnx.passes._cut import Cut, find_cut, values_in
+from zonnx.passes._spelling import no_such
+
+
+class Extraction:
+    """Indexes a model once, so that each part costs only its own size.
+
+    It works on a view, so a part is made of the model's own messages, with nothing lost.
+    """
+
+    def __init__(self, proto: ModelProto) -> None:
+        self._model = view(copy.deepcopy(proto))
+        callees_first(self._model)
+        graph = self._model.graph
+        self._values = {value.name: value for value in values_in(graph)}
+        order: list[Node | Value] = [*graph.in_order(), *graph.initializers]
+        self._position = {part: position for position, part in enumerate(order)}
+        self._annotations = {note.tensor_name: note for note in proto.graph.quantization_annotation}
+        self._shell = _without_contents(proto)
+        self._is_typed = False
+
+    def part(self, input_names: Sequence[str], output_names: Sequence[str]) -> ModelProto:
+        inputs, outputs = self._find(input_names, "input"), self._find(output_names, "output")
+        if not outputs:
+            raise ValueError("a model needs at least one output, and none is named")
+        cut = find_cut(inputs, outputs)
+        nodes = sorted(cut.nodes, key=self._position.__getitem__)
+        initializers = sorted(cut.initializers, key=self._position.__getitem__)
+        if 0 < self._model.ir_version < 4:
+            inputs = list(dict.fromkeys(inputs + initializers))
+
+        part = copy.deepcopy(self._shell)
+        graph = part.graph
+        graph.input.extend(self._port(value, is_input=True) for value in inputs)
+        graph.output.extend(self._port(value, is_input=False) for value in outputs)
+        graph.node.extend(node.source for node in nodes)
+        self._rename_replaced_results(graph, inputs, cut)
+        for tensor in (value.initializer for value in initializers):
+            if isinstance(tensor, TensorProto):
+                graph.initializer.append(tensor)
+            elif tensor is not None:
+                graph.sparse_initializer.append(tensor)
+        ports = dict.fromkeys(inputs + outputs)
+        results = (value for node in nodes for value in node.outputs)
+        inner = [value for value in (*initializers, *results) if value not in ports]
+        graph.value_info.extend(value.info for value in inner if value.info is not None)
+        self._annotate(graph, [*ports, *inner])
+        called = functions_called_by(self._model, nodes)
+        part.functions.extend(f.source for f in self._model.functions.values() if f in called)
+        return part
+
+    def _find(self, names: Sequence[str], role: str) -> list[Value]:
+        if isinstance(names, str):
+            raise TypeError(f"expected a list of {role} names, not the string {names!r}")
+        counts = Counter(names)
+        for name, count in counts.items():
+            if name not in self._values:
+                raise self._not_found(name)
+            if count > 1:
+                raise ValueError(f"{name!r} is named as an {role} {count} times")
+        return [self._values[name] for name in counts]
+
+    def _not_found(self, name: str) -> ValueError:
+        for node in self._model.graph if name else ():
+            if any(value.name == name for graph in node.subgraphs for value in values_of(graph)):
+                return ValueError(f"{name!r} is inside a subgraph of {node}, which cannot be cut")
+            if node.name == name and node.outputs:
+                return ValueError(f"{name!r} is a node, not a value: it gives {node.output.name!r}")
+        return no_such("the model has no value", name, self._values)
+
+    def _port(self, value: Value, *, is_input: bool) -> ValueInfoProto:
+        info = ValueInfoProto(name=value.name) if value.info is None else copy.deepcopy(value.info)
+        if _is_complete(from_type_proto(info.type)):
+            return info
+        if value.producer is not None and not self._is_typed:
+            infer(self._model)
+            self._is_typed = True
+        if value.type != UNKNOWN:
+            info.type.MergeFrom(to_type_proto(_shape_to_add(value.type, info)))
+        if not _is_complete(value.type):
+            is_typeless = value.element is None
+            fact = f"the {'type' if is_typeless else 'rank'} of {value.name!r} cannot be inferred"
+            if is_typeless and is_input:
+                raise ValueError(f"{fact}: declare it in the graph's value_info")
+            warnings.warn(f"{fact}, so the checker will not accept the part", stacklevel=5)
+        return info
+
+    def _rename_replaced_results(self, graph: GraphProto, inputs: list[Value], cut: Cut) -> None:
+        """A node may be needed for one result, while another has become an input."""
+        replaced = {value.name for value in inputs if value.producer in cut.nodes}
+        if replaced:
+            taken = {value.name for value in values_of(self._model.graph)}
+            for node in graph.node:
+                node.output[:] = [
+                    fresh_name(f"{name}_unused", taken) if name in replaced else name
+                    for name in node.output
+                ]
+
+    def _annotate(self, graph: GraphProto, values: Iterable[Value]) -> None:
+        """Keeps quantization annotations, and the scales that only they refer to."""
+        present = dict.fromkeys(values)
+        for note in filter(None, [self._annotations.get(value.name) for value in present]):
+            graph.quantization_annotation.append(note)
+            for entry in note.quant_parameter_tensor_names:
+                value = self._values.get(entry.value)
+                if value and value not in present and isinstance(value.initializer, TensorProto):
+                    present[value] = None
+                    graph.initializer.append(value.initializer)
+                    if 0 < self._model.ir_version < 4:
+                        graph.input.append(self._port(value, is_input=True))
+
+
+def _is_complete(type_: Type) -> bool:
+    return not isinstance(type_, TensorType) or None not in (type_.element, type_.shape)
+
+
+def _shape_to_add(type_: Type, info: ValueInfoProto) -> Type:
+    """Merging a shape into one that is declared would join their dimensions."""
+    if isinstance(type_, TensorType) and info.type.tensor_type.HasField("shape"):
+        return type_.with_shape(None)
+    return type_
+
+
+def _without_contents(proto: ModelProto) -> ModelProto:
+    shell = copy.deepcopy(proto)
+    for field in "functions", "training_info", "producer_version":
+        shell.ClearField(field)
+    for field in "node", "input", "output", "value_info", "initializer", "sparse_initializer":
+        shell.graph.ClearField(field)
+    shell.graph.ClearField("quantization_annotation")
+    shell.producer_name = "onnx.utils.extract_model"
+    shell.graph.name = f"Extracted from {{{proto.graph.name}}}"
+    return shell

@@ -1,0 +1,150 @@
+"""Outputs of one graph feed inputs of another, and the two become one."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from zonnx._graph.graph import Graph
+from zonnx._graph.naming import fresh_name
+from zonnx._graph.value import Value
+from zonnx._inference.merging import merge
+from zonnx._messages import GraphProto
+from zonnx.ops._shapes import InferenceError
+from zonnx.passes._cut import find_cut, values_in
+from zonnx.passes._spelling import listed, no_such
+
+
+def merge_graphs(
+    first: Graph,
+    second: Graph,
+    connections: Sequence[tuple[str, str]],
+    inputs: Sequence[str] | None,
+    outputs: Sequence[str] | None,
+) -> None:
+    """Moves `second` into `first`. With `inputs` or `outputs`, only what those need is kept."""
+    sources = _sources_of_inputs(first, second, connections)
+    _connect(second, sources)
+    all_outputs = dict.fromkeys(first.outputs + second.outputs)
+    consumed = set(sources.values()).difference(second.outputs)
+    _move(second, first)
+    first.inputs = [value for value in first.inputs + second.inputs if value not in sources]
+    first.outputs = [value for value in all_outputs if value not in consumed]
+    if outputs:
+        first.outputs = _chosen(list(all_outputs), outputs, "output")
+    if inputs or outputs:
+        _prune(first, _chosen(first.inputs, inputs, "input") if inputs else first.inputs)
+    for value in consumed.difference(first.outputs):
+        first.repeats.pop(value, None)
+    first.sort()
+    _require_distinct_names(first)
+    _number_repeated_node_names(first)
+    _merge_notes(first, second)
+
+
+def _sources_of_inputs(
+    first: Graph, second: Graph, connections: Sequence[tuple[str, str]]
+) -> dict[Value, Value]:
+    outputs = {value.name: value for value in first.outputs}
+    inputs = {value.name: value for value in second.inputs}
+    sources: dict[Value, Value] = {}
+    for output_name, input_name in connections:
+        source = _named(outputs, output_name, "the first graph has no output")
+        target = _named(inputs, input_name, "the second graph has no input")
+        if sources.setdefault(target, source) is not source:
+            both = f"{sources[target].name!r} and {output_name!r}"
+            raise ValueError(f"the input {input_name!r} is connected to both {both}")
+        try:
+            merge(source.type, target.type, input_name)
+        except InferenceError:
+            raise ValueError(
+                f"the output {output_name!r} is {source.type}, so it cannot feed the input "
+                f"{input_name!r}, which is {target.type}"
+            ) from None
+    return sources
+
+
+def _named(values: Mapping[str, Value], name: str, complaint: str) -> Value:
+    if name not in values:
+        raise no_such(complaint, name, values)
+    return values[name]
+
+
+def _connect(graph: Graph, sources: Mapping[Value, Value]) -> None:
+    # An input that is also an output needs an Identity to keep its name, unless both ends share it.
+    graph.outputs = [
+        sources[value] if value in sources and sources[value].name == value.name else value
+        for value in graph.outputs
+    ]
+    for node in {node: None for target in sources for node in target.consumers}:
+        node.inputs = [sources.get(value, value) for value in node.inputs]
+    for target, source in sources.items():
+        graph.replace_uses(target, source)
+        if target.initializer is not None:
+            graph.remove_initializer(target)
+
+
+def _move(origin: Graph, destination: Graph) -> None:
+    for node in list(origin):
+        node.graph = None
+        destination.append(node)
+    for value in origin.initializers:
+        assert value.initializer is not None
+        destination.add_initializer(value, value.initializer)
+    destination.repeats |= origin.repeats
+
+
+def _chosen(values: Sequence[Value], names: Sequence[str], role: str) -> list[Value]:
+    known = {value.name: value for value in values}
+    wanted = {_named(known, name, f"the merged graph has no {role}").name for name in names}
+    return [value for value in values if value.name in wanted]
+
+
+def _prune(graph: Graph, inputs: Sequence[Value]) -> None:
+    cut = find_cut(inputs, graph.outputs)
+    for node in graph:
+        if node not in cut.nodes:
+            graph._unlink(node)
+    for value in graph.initializers:
+        if value not in cut.initializers:
+            graph.remove_initializer(value)
+    lists_initializers = graph.model is not None and 0 < graph.model.ir_version < 4
+    graph.inputs = [*inputs, *(graph.initializers if lists_initializers else ())]
+    kept = set(values_in(graph))
+    graph.repeats = {value: repeats for value, repeats in graph.repeats.items() if value in kept}
+
+
+def _require_distinct_names(graph: Graph) -> None:
+    counts = Counter(value.name for value in values_in(graph))
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise ValueError(f"both graphs define {listed(repeated)}: give one of them a prefix")
+
+
+def _number_repeated_node_names(graph: Graph) -> None:
+    """onnxruntime refuses a graph in which two nodes share a name."""
+    taken = {node.name for node in graph}
+    seen = Counter[str]()
+    for node in graph:
+        if name := node.name:
+            if seen[name]:
+                node.name = fresh_name(f"{name}_{seen[name]}", taken)
+            seen[name] += 1
+
+
+def _merge_notes(first: Graph, second: Graph) -> None:
+    """Metadata, annotations, and declarations of values that neither graph defined."""
+    ours, theirs = first.source, second.source
+    assert isinstance(ours, GraphProto) and isinstance(theirs, GraphProto)
+    metadata = {entry.key: entry.value for entry in ours.metadata_props}
+    keys = set(metadata)
+    for entry in theirs.metadata_props:
+        if metadata.get(entry.key) != entry.value:
+            ours.metadata_props.add(key=fresh_name(entry.key, keys), value=entry.value)
+    defined = {value.name for value in values_in(first)}
+    strays = [info for info in (*ours.value_info, *theirs.value_info) if info.name not in defined]
+    notes = {
+        note.tensor_name: note
+        for note in (*ours.quantization_annotation, *theirs.quantization_annotation)
+        if note.tensor_name in defined
+    }
+    del ours.value_info[:], ours.quantization_annotation[:]
+    ours.value_info.extend(strays)
+    ours.quantization_annotation.extend(notes.values())

@@ -1,0 +1,51 @@
+"""What two models have besides their graphs becomes one: opsets, functions and metadata."""
+
+from zonnx._graph.calls import callees_first
+from zonnx._graph.exporter import function_to_proto
+from zonnx._graph.graph import Model
+
+
+def merge_surroundings(first: Model, second: Model) -> None:
+    """Adds to `first` what `second` has, or raises ValueError where they disagree."""
+    if first.ir_version != second.ir_version:
+        raise ValueError(
+            f"the models have IR versions {first.ir_version} and {second.ir_version}: "
+            "set ir_version to the higher in both"
+        )
+    for domain, version in second.opsets.items():
+        if first.opsets.setdefault(domain, version) != version:
+            raise ValueError(
+                f"the models import opsets {first.opsets[domain]} and {version} of "
+                f"{domain or 'ai.onnx'}: convert one of them first"
+            )
+    for key, function in second.functions.items():
+        known = first.functions.setdefault(key, function)
+        if known is not function and function_to_proto(known) != function_to_proto(function):
+            raise ValueError(
+                f"the models have different functions named {function.name!r}: "
+                "give one of them a prefix"
+            )
+    callees_first(first)
+    _merge_descriptions(first, second)
+
+
+def _merge_descriptions(first: Model, second: Model) -> None:
+    ours, theirs = first.source, second.source
+    metadata = {entry.key: entry.value for entry in ours.metadata_props}
+    for entry in theirs.metadata_props:
+        if entry.key not in metadata:
+            ours.metadata_props.append(entry)
+        elif metadata[entry.key] != entry.value:
+            raise ValueError(f"the models have different values for the metadata {entry.key!r}")
+    configurations = {entry.name: entry for entry in ours.configuration}
+    for configuration in theirs.configuration:
+        if configuration.name not in configurations:
+            ours.configuration.append(configuration)
+        elif configurations[configuration.name] != configuration:
+            raise ValueError(
+                f"the models have different device configurations named {configuration.name!r}"
+            )
+    if theirs.doc_string not in ("", ours.doc_string):
+        ours.doc_string = f"{ours.doc_string}\n\n{theirs.doc_string}".lstrip()
+    # A training step computes the gradients of one graph, which is gone.
+    ours.ClearField("training_info")

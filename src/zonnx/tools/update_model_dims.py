@@ -1,0 +1,23 @@
+"""Other sizes for a model's inputs and outputs."""
+
+from typing import Any
+
+from zonnx._graph.importer import temporary_view
+from zonnx._messages import ModelProto
+from zonnx.passes._update_dims import update_dims
+
+__all__ = ["update_inputs_outputs_dims"]
+
+
+def update_inputs_outputs_dims(
+    model: ModelProto, input_dims: dict[str, list[Any]], output_dims: dict[str, list[Any]]
+) -> ModelProto:
+    """Redeclares sizes in place, and returns the model. If it raises, nothing has changed.
+
+    A string names a size, and a negative number names it `NAME_AXIS`. Any other number fixes it,
+    unless it is already fixed at another. Declarations further in that no longer hold are updated
+    or dropped.
+    """
+    with temporary_view(model) as view:
+        update_dims(view.graph, input_dims, output_dims)
+    return model

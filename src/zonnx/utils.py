@@ -1,0 +1,63 @@
+"""Cuts a part out of a model. See docs/composing.md."""
+
+import os
+
+from zonnx import checker, shape_inference
+from zonnx._graph.collector import collector_paused
+from zonnx._messages import ModelProto
+from zonnx._storage import files
+from zonnx.passes._extract import Extraction
+
+__all__ = ["Extractor", "extract_model"]
+
+
+class Extractor:
+    """Cuts any number of parts out of a model as it is now. They share its weights."""
+
+    def __init__(self, model: ModelProto) -> None:
+        self.model = model
+        self.graph = model.graph
+        with collector_paused():
+            self._extraction = Extraction(model)
+
+    def extract_model(self, input_names: list[str], output_names: list[str]) -> ModelProto:
+        """The model that computes these outputs from these inputs.
+
+        Any value of the main graph may be named; a type that is not declared is inferred.
+
+        Raises:
+            ValueError: A name is unknown, or the outputs need further inputs, which it lists.
+        """
+        return self._extraction.part(input_names, output_names)
+
+
+def extract_model(
+    input_path: str | os.PathLike[str],
+    output_path: str | os.PathLike[str],
+    input_names: list[str],
+    output_names: list[str],
+    check_model: bool = True,
+    infer_shapes: bool = True,
+) -> None:
+    """Saves a part of a model, as `Extractor` cuts it. Only the part's weights are read.
+
+    Args:
+        input_path: The model.
+        output_path: Another file. A part over 2 GiB gets `output_path.data` beside it.
+        input_names: The values that become the part's inputs.
+        output_names: The values that become its outputs.
+        check_model: Whether to check the model first.
+        infer_shapes: Whether to declare the types of the part's inner values too.
+    """
+    if not os.path.exists(input_path):
+        raise ValueError(f"there is no model at {os.fspath(input_path)!r}")
+    if not os.fspath(output_path):
+        raise ValueError("the output path is empty")
+    if os.path.exists(output_path) and os.path.samefile(input_path, output_path):
+        raise ValueError(f"the part would replace the whole model at {os.fspath(input_path)!r}")
+    model = files.load_model(input_path, mmap=True)
+    if check_model:
+        checker.check_model(model)
+    if infer_shapes:
+        model = shape_inference.infer_shapes(model)
+    files.save_model(Extractor(model).extract_model(input_names, output_names), output_path)
