@@ -3,10 +3,11 @@ import pytest
 
 import zonnx
 from zonnx import _signatures, checker, helper, inliner
-from zonnx._graph.importer import from_proto
+from zonnx._graph.types import to_type_proto
 from zonnx._workbench.cases import Case, cases_of
 from zonnx._workbench.comparison import difference
 from zonnx.ops._registry import find, join_name
+from zonnx.shape_inference import infer_shapes
 from zonnx.version_converter import ConvertError, convert_version
 
 OFFERED = [
@@ -31,7 +32,7 @@ def body_for(schema, opset, model):
     if opset in schema.function_opset_versions:
         return schema.get_function_with_opset_version(opset)
     *_, node = zonnx.ir.from_proto(model).graph
-    types = [zonnx._graph.types.to_type_proto(v.type).SerializeToString() for v in node.inputs]
+    types = [to_type_proto(v.type).SerializeToString() for v in node.inputs]
     encoded = model.graph.node[-1].SerializeToString()
     return schema.get_context_dependent_function_with_opset_version(opset, encoded, types)
 
@@ -55,6 +56,7 @@ def test_body_is_valid_and_computes_what_the_kernel_does(schema, opset):
         model = calling(body, case)
         checker.check_model(model, full_check=True)
         onnx.checker.check_model(model.SerializeToString())
-        got = Case(case.name, inliner.inline_local_functions(model), case.feeds).run()
+        inlined = infer_shapes(inliner.inline_local_functions(model))
+        got = Case(case.name, inlined, case.feeds).run()
         if not find(schema.name, schema.since_version, schema.domain).kernel.random:
             assert not difference(got, case.run()), case.name

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 
 from zonnx import _signatures
+from zonnx._graph.attributes import AttributeRef
 from zonnx._graph.node import Node
 from zonnx._graph.types import type_string
 from zonnx._graph.value import Value
 from zonnx._inference.signature_checks import takes
 from zonnx._signatures import OpSchema
-from zonnx.ops._registry import DIALECT, Rewrite, operator_of, step_to
+from zonnx.ops._binding import parameters_of
+from zonnx.ops._registry import DIALECT, Move, Rewrite, operator_of, step_to
 from zonnx.ops._rewrite import NotExpressible
 from zonnx.passes import _generic_adapter
 from zonnx.passes._facts import has_references
@@ -18,7 +20,7 @@ from zonnx.passes._rewriting import release, rewrite
 _MAX_GENERATIONS = 200
 
 
-def convert_node(node: Node, opsets: Mapping[str, int]) -> list[Node]:
+def convert_node(node: Node, opsets: Mapping[str, int], *, checks_types: bool = True) -> list[Node]:
     """Replaces a typed node by nodes of these opsets and returns them, or raises NotExpressible.
 
     Constants that are no longer read go. The nodes that its subgraphs had are left to the caller.
@@ -34,7 +36,8 @@ def convert_node(node: Node, opsets: Mapping[str, int]) -> list[Node]:
             raise NotExpressible("its conversion does not end")
         inputs = current.inputs
         try:
-            made = _advance(current, opsets.get(current.domain, current.opset))
+            opset = opsets.get(current.domain, current.opset)
+            made = _advance(current, opset, checks_types or current.op_type != node.op_type)
         except NotExpressible as error:
             if current.op_type == node.op_type:
                 raise
@@ -58,21 +61,27 @@ def expand(node: Node) -> list[Node]:
 
 
 def check_types(node: Node, schema: OpSchema) -> None:
+    if actual := unsupported_type(node, schema):
+        raise NotExpressible(f"{node.op_type}-{schema.since_version} takes no {actual}")
+
+
+def unsupported_type(node: Node, schema: OpSchema) -> str | None:
     for values, formals in (node.inputs, schema.inputs), (node.outputs, schema.outputs):
         for index, value in enumerate(values if formals else ()):
             actual = type_string(value.type) if value.name else None
             if actual and not takes(schema, formals[min(index, len(formals) - 1)].type_str, actual):
-                raise NotExpressible(f"{node.op_type}-{schema.since_version} takes no {actual}")
+                return actual
+    return None
 
 
-def _advance(node: Node, opset: int) -> list[Node] | None:
+def _advance(node: Node, opset: int, checks_types: bool) -> list[Node] | None:
     """Takes the node itself to `opset` if it can. If not, returns the nodes that replace it."""
     target = _signatures.find(node.op_type, opset, node.domain)
     try:
         while (source := node.schema) is not None and source is not target:
             if (made := _step(node, source, opset)) is not None:
                 return made
-        if source is not None:
+        if source is not None and checks_types:
             check_types(node, source)
     except NotExpressible:
         if operator_of(node).body is None or has_references(node):
@@ -94,6 +103,8 @@ def _step(node: Node, source: OpSchema, opset: int) -> list[Node] | None:
         neighbour = history[index - 1] if index else None
         step = step_to(node.op_type, source.since_version, node.domain)
         adapter, version = step.down, source.since_version - 1
+    if has_references(node):
+        _check_references(node, adapter, step.moves)
     if adapter and (made := rewrite(node, adapter, version)) is not None:
         return made
     if neighbour is None or neighbour.deprecated:
@@ -107,3 +118,13 @@ def _step(node: Node, source: OpSchema, opset: int) -> list[Node] | None:
         lambda op, *_: _generic_adapter.adapt(op, source, neighbour, step.moves), DIALECT
     )
     return rewrite(node, generic, version)
+
+
+def _check_references(node: Node, adapter: Rewrite | None, moves: tuple[Move, ...]) -> None:
+    """An adapter would mistake a reference for a value."""
+    parameters = parameters_of(adapter.function) if adapter else None
+    read = {*(move.attribute for move in moves), *(parameters.keywords if parameters else ())}
+    for name, value in node.attributes.items():
+        is_read = name in read or (parameters and parameters.takes_all_attributes)
+        if is_read and isinstance(value, AttributeRef):
+            raise NotExpressible(f"its attribute {name} depends on the caller")

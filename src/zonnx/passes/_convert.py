@@ -9,11 +9,15 @@ from zonnx._graph.cloning import clone_function
 from zonnx._graph.collector import collector_paused
 from zonnx._graph.graph import Function, Graph, Model
 from zonnx._graph.node import Node
+from zonnx._graph.types import TensorType, to_type_proto
 from zonnx._inference.engine import MAX_CALLED_NODES
+from zonnx._inference.merging import declared_type
+from zonnx._inference.signature_checks import misfit
 from zonnx._messages import AttributeProto
+from zonnx._signatures import OpSchema
 from zonnx.ops._registry import DIALECT
 from zonnx.ops._rewrite import NotExpressible
-from zonnx.passes._adapt import check_types, convert_node, expand
+from zonnx.passes._adapt import check_types, convert_node, expand, unsupported_type
 from zonnx.passes._facts import has_references
 from zonnx.passes._ir_version import fit_ir_version
 from zonnx.passes._obstacles import ConvertError, Obstacle, Snapshot, refusal
@@ -40,6 +44,7 @@ def convert_model(
         _Converter(model, {"": DIALECT} | model.opsets | dict(opsets), expands).run()
         model.opsets |= opsets
         if opsets:
+            _complete_declarations(model.graph)
             fit_ir_version(model, lower=is_downgrade)
 
 
@@ -76,6 +81,7 @@ class _Converter:
         self._variants = Variants(model)
         self._obstacles: dict[Obstacle, None] = {}
         self._called_nodes = 0
+        self._failing: set[Node] = set()
         # By `_situation`: the nodes that needed no change, and what calls and failures came to.
         self._unchanged: set[Hashable] = set()
         self._callees: dict[Hashable, str] = {}
@@ -91,9 +97,13 @@ class _Converter:
         self._model.functions = self._variants.functions()
 
     def _root(self, root: Graph, imports: dict[str, int], place: str) -> None:
-        _check_defined(root, place)
-        self._inference.graph(root)
-        self._nodes(list(root.walk()), place)
+        nodes = list(root.walk())
+        _check_defined(root, nodes, place)
+        self._inference.whole(root)
+        if root is self._model.graph:
+            problems = self._inference.problems
+            self._failing = {n for n in problems if isinstance(n, Node) and n.graph is root}
+        self._nodes(nodes, place)
         calls = []
         for node in root.walk():
             if node.opset and (node.domain not in imports or node.schema):
@@ -127,13 +137,21 @@ class _Converter:
         if known := self._failures.get(situation):
             self._obstacles[known._replace(where=f"{place}{node}")] = None
             return []
-        before = Snapshot(node)
+        schema, before = node.schema, Snapshot(node)
+        if schema and (problem := _malformation(node, schema)):
+            raise ConvertError(f"{place}{node} is not valid: {problem}")
+        # Types that the node's own version does not take are the checker's business.
+        checks_types = schema is None or unsupported_type(node, schema) is None
         try:
-            return convert_node(node, self._opsets)
+            made = convert_node(node, self._opsets, checks_types=checks_types)
         except NotExpressible as error:
             self._failures[situation] = before.obstacle(str(error), self._opsets, place)
             self._obstacles[self._failures[situation]] = None
             return []
+        # A node that cannot run has no meaning to keep. One in a subgraph may never be reached.
+        if node.graph is None and node in self._failing:
+            raise ConvertError(f"the model is not valid: {self._inference.problems[node]}")
+        return made
 
     def _expand(self, node: Node, place: str) -> None:
         """A node stays if its body needs a type or a rank that is not known."""
@@ -170,9 +188,24 @@ class _Converter:
         self._obstacles.clear()
 
 
-def _check_defined(root: Graph, place: str) -> None:
-    for node in root.walk():
-        for value in node.inputs:
+def _malformation(node: Node, schema: OpSchema) -> str | None:
+    if len(node.outputs) < schema.min_output:
+        return "it lacks an output"
+    return misfit(node, schema)
+
+
+def _complete_declarations(graph: Graph) -> None:
+    """The standard wants a type and a rank for a model's outputs."""
+    for value in graph.outputs:
+        declared = declared_type(value)
+        is_lacking = isinstance(declared, TensorType) and declared.shape is None
+        if is_lacking and value.info is not None and value.element and value.shape is not None:
+            value.info.type.MergeFrom(to_type_proto(value.type))
+
+
+def _check_defined(root: Graph, nodes: list[Node], place: str) -> None:
+    for node in nodes:
+        for value in node._inputs:
             if value.producer is None and value.name and value.graph is None:
                 raise ConvertError(f"{place}{node} reads {value.name!r}, which nothing defines")
         for graph in node.subgraphs:

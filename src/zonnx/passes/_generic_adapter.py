@@ -3,7 +3,7 @@
 from collections.abc import Set
 from typing import Any
 
-from zonnx._graph.attributes import AttributeRef, defaults
+from zonnx._graph.attributes import defaults
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx._messages import AttributeProto
@@ -11,7 +11,6 @@ from zonnx._signatures import OpSchema
 from zonnx.ops._binding import moved_array
 from zonnx.ops._registry import Move
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array
-from zonnx.passes._facts import made_by
 
 
 def fits(node: Node, source: OpSchema, target: OpSchema, moves: tuple[Move, ...]) -> bool:
@@ -54,9 +53,6 @@ def _attributes_to_inputs(
     op: Rewriter, inputs: list[Any], target: OpSchema, moves: tuple[Move, ...]
 ) -> dict[str, Any]:
     for move in moves:
-        stated = op.node.attribute(move.attribute)
-        if isinstance(stated, AttributeRef):
-            raise NotExpressible(f"its attribute {move.attribute} depends on the caller")
         if (array := moved_array(op.node, move)) is not None:
             shares_type = target.inputs[move.index].type_str == target.inputs[0].type_str
             inputs += [None] * (move.index + 1 - len(inputs))
@@ -77,10 +73,6 @@ def _inputs_to_attributes(
 
 
 def _as_attribute(value: Value, kind: int) -> Any:
-    constant = made_by(value, "Constant")
-    for reference in constant.attributes.values() if constant else ():
-        if isinstance(reference, AttributeRef) and reference.type == kind:
-            return reference
     array = known_array(value).ravel()
     if kind in (AttributeProto.FLOAT, AttributeProto.FLOATS):
         rounded = array.astype("float32")

@@ -21,6 +21,14 @@ class InferenceFromInputs(Inference):
     That is an element type, and the rank of an unknown operator's result. It is never a size.
     """
 
+    def whole(self, root: Graph) -> None:
+        """Also types the subgraphs that rules pass over, such as a branch that is never taken."""
+        self.graph(root)
+        for node in root.walk():
+            for graph in node.subgraphs:
+                if any(value._type is None for inner in graph for value in inner.outputs):
+                    self.graph(graph)
+
     def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
         if not isinstance(inferred, TensorType) or inferred.element is not None:
             return inferred

@@ -8,8 +8,9 @@ import numpy as np
 
 from zonnx import _dims
 from zonnx._dims import Dim, Expr
+from zonnx._graph.builder import Builder
 from zonnx._graph.graph import Function
-from zonnx._graph.types import NotKnown, TensorType, Type
+from zonnx._graph.types import UNKNOWN, NotKnown, TensorType, Type
 from zonnx._graph.value import Value, tensor_to_array
 from zonnx._storage import arrays
 from zonnx._storage.element_types import BY_TYPE_STRING
@@ -201,12 +202,25 @@ def range_body(
         else cast_to(op, op.Sub(limit, start), "double")
     )
     length = cast_to(op, op.Max(op.Ceil(op.Div(span, step)), np.float64(0)), "int64")
+    if start.element is None and op.graph.opset_of("") < 15:
+        return _by_repeated_addition(op, start, delta, length)
     ones = op.ConstantOfShape(op.Reshape(length, [1]), value=arrays.from_array(np.ones(1, bool)))
     indices = op.Squeeze(op.NonZero(ones), [0])
     offset, stride = start, delta
     if type_name(start) in _HALF_FLOATS:
         offset, stride = op.Cast(start, to=stash_type), op.Cast(delta, to=stash_type)
     return cast_back(op, op.Add(op.Mul(cast_back(op, indices, offset), stride), offset), start)
+
+
+def _by_repeated_addition(op: Rewriter, start: Value, delta: Value, length: Value) -> Value:
+    """Needs no cast to the inputs' type, which only CastLike can make without knowing it."""
+
+    def step(op: Builder, _index: Value, going: Value, current: Value) -> tuple[Value, ...]:
+        return going, op.Add(current, delta), current
+
+    counters = [TensorType(BY_TYPE_STRING[name], ()) for name in ("int64", "bool")]
+    body = op.subgraph("step", step, [*counters, UNKNOWN])
+    return op.Loop(length, np.True_, start, body=body, outputs=2)[1]
 
 
 @downgrade("Range", below=27)

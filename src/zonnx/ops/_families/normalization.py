@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from zonnx._dims import Dim
+from zonnx._graph.attributes import AttributeRef
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
@@ -275,6 +276,13 @@ def mean_variance_normalization(
 def mean_variance_normalization_body(
     op: Rewriter, x: Value, *, axes: Any, epsilon: float = _FIXED_EPSILON
 ) -> Value:
+    opset = op.graph.opset_of("")
+    if isinstance(axes, AttributeRef) and opset < 18:
+        centered = op.Sub(x, op.ReduceMean(x, axes=axes, opset=opset))
+        deviation = op.Sqrt(op.ReduceMean(op.Mul(centered, centered), axes=axes, opset=opset))
+        # There is no CastLike yet, so this is how a number gets the type of any input.
+        floor = op.HardSigmoid(deviation, alpha=0.0, beta=epsilon)
+        return op.Div(centered, op.Add(deviation, floor))
     wide = at_least_float32(op, x)
     over = op.constant(axes)
     centered = op.Sub(wide, op.ReduceMean(wide, over))

@@ -123,6 +123,12 @@ def rename_pads(op: Rewriter, x: Value, *, pads: tuple[int, ...]) -> Value:
     return op.same(x, pads=None, paddings=pads)
 
 
+@upgrade("Pad", to=11)
+def leave_out_zero(op: Rewriter, x: Value, *, pads: tuple[int, ...], value: float) -> Value | None:
+    is_zero = value == 0 and not np.signbit(value)
+    return op.same(x, list(pads), pads=None, value=None) if is_zero else None
+
+
 @downgrade("Pad", below=18)
 def pad_every_axis(
     op: Rewriter, x: Value, pads: Value, value: Value | None, axes: Value | None

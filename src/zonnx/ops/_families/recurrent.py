@@ -261,6 +261,11 @@ def state_output_sequence(op: Rewriter, *inputs: Value | None, outputs: tuple[bo
     return op.same(*inputs, output_sequence=int(any(outputs[:1])))
 
 
+@upgrade(*FAMILY, to=14)
+def state_layout(op: Rewriter, *inputs: Value | None) -> Any:
+    return op.same(*inputs, layout=0)
+
+
 @downgrade(*FAMILY, below=14)
 def put_time_first(op: Rewriter, *inputs: Value | None, layout: int) -> Any:
     if not layout:

@@ -123,14 +123,15 @@ def flatten_explicitly(op: Rewriter, x: Value, *, axis: int) -> Value:
 @downgrade(*FAMILY, below=13)
 def move_axis_last(op: Rewriter, x: Value, *, axis: int) -> Value:
     if _is_in_effect_last(x, axis):
-        return op.same(x, axis=axis)
+        return op.same(x, axis=axis % x.rank if x.rank else axis)
     order = list(range(len(known_shape(x))))
     order[axis], order[-1] = order[-1], order[axis]
     return op.Transpose(op.same(op.Transpose(x, perm=order), axis=len(order) - 1), perm=order)
 
 
 def _as_matrix(op: Rewriter, x: Value, axis: int) -> Value:
-    return op.Reshape(op.same(op.Flatten(x, axis=axis), axis=1), op.Shape(x), allowzero=1)
+    shape = op.Shape(x)
+    return op.Reshape(op.same(op.Flatten(x, axis=axis), axis=-1), shape, allowzero=1)
 
 
 def _is_in_effect_last(x: Value, axis: int) -> bool:
