@@ -256,7 +256,7 @@ def test_an_invalid_model_is_refused():
 
 
 def test_minilm_loses_its_shape_arithmetic(minilm_path, minilm_feed):
-    simplified = zonnx.simplify(zonnx.load(minilm_path))
+    simplified = zonnx.ir.to_proto(zonnx.ir.load(minilm_path, simplify=True))
     assert len(simplified.graph.node) <= 323
     np.testing.assert_allclose(
         run_ort(simplified, minilm_feed)[0], run_ort(minilm_path, minilm_feed)[0], atol=1e-5

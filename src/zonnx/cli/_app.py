@@ -16,6 +16,7 @@ _COMMANDS = [
     "check-node",
     "convert",
     "infer",
+    "simplify",
 ]
 
 

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+import zonnx
+from zonnx.parser import parse_model
+from zonnx.passes import _remove_no_ops
+
+GELU = """<ir_version: 8, opset_import: ["": 17]>
+g (float[n, 4] x) => (float[n, 4] y) <float r = {1.4142135}, float one = {1}, float half = {0.5}> {
+    i = Identity(x) d = Div(i, r) e = Erf(d) a = Add(e, one) m = Mul(x, a) y = Mul(m, half)
+}"""
+
+
+@pytest.fixture
+def source(tmp_path):
+    zonnx.save(parse_model(GELU), tmp_path / "in.onnx")
+    return tmp_path / "in.onnx"
+
+
+def test_reports_counts_and_size(cli, source):
+    status, out, _ = cli("simplify", source, "-o", source.with_name("out.onnx"))
+    rows = [line.split() for line in out.splitlines()]
+    assert status == 0
+    assert ["Identity", "1", "0"] in rows and ["All", "nodes", "6", "5"] in rows
+    assert rows[-1][0] == "Size"
+
+
+def test_a_newer_opset_fuses_more(cli, source):
+    target = source.with_name("out.onnx")
+    options = "--opset", 20, "--shape", "x=2,4", "--verify", "--json"
+    status, out, err = cli("simplify", source, "-o", target, *options)
+    assert (status, json.loads(out)["after"]["operators"]) == (0, {"Gelu": 1})
+    assert "verified" in err
+    assert zonnx.load(target).graph.input[0].type.tensor_type.shape.dim[0].dim_value == 2
+
+
+def test_verify_writes_nothing_after_a_wrong_rewrite(cli, source, monkeypatch):
+    monkeypatch.setitem(_remove_no_ops._NEUTRAL, "Mul", (0.5, (1,)))
+    target = source.with_name("out.onnx")
+    status, _, err = cli("simplify", source, "-o", target, "--verify")
+    assert (status, target.exists()) == (1, False)
+    assert "output 'y'" in err
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        (GELU.replace("Erf", "Erff"), [], "Erff"),
+        (GELU, ["--skip", "fuse_gelo"], "did you mean fuse_gelu"),
+        (GELU.replace("17]", '17, "my": 1]').replace("Erf", "my.Erf"), ["--verify"], "my.Erf"),
+    ],
+)
+def test_refusals(cli, source, text, options, cause):
+    zonnx.save(parse_model(text), source)
+    status, _, err = cli("simplify", source, "-o", source.with_name("out.onnx"), *options)
+    assert (status, cause in err) == (2, True)
+    assert list(source.parent.iterdir()) == [source]
