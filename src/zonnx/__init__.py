@@ -43,6 +43,7 @@ from zonnx._messages import (
     ValueInfoProto,
     Version,
 )
+from zonnx._messages.foreign import from_onnx, to_onnx
 from zonnx._storage.files import (
     load,
     load_from_string,
@@ -108,7 +109,12 @@ __all__ = [
     "TypeProto",
     "ValueInfoProto",
     "Version",
+    "checker",
+    "compose",
     "convert_model_to_external_data",
+    "defs",
+    "from_onnx",
+    "helper",
     "load",
     "load_external_data_for_model",
     "load_from_string",
@@ -116,17 +122,39 @@ __all__ = [
     "load_model_from_string",
     "load_tensor",
     "load_tensor_from_string",
+    "numpy_helper",
+    "parser",
+    "printer",
     "save",
     "save_model",
     "save_tensor",
+    "shape_inference",
     "simplify",
+    "to_onnx",
+    "utils",
+    "version_converter",
     "write_external_data_tensors",
 ]
 
 TYPE_CHECKING = False  # importing typing would take longer than importing zonnx
 if TYPE_CHECKING:
+    from zonnx import (
+        checker,
+        compose,
+        defs,
+        helper,
+        numpy_helper,
+        parser,
+        printer,
+        shape_inference,
+        utils,
+        version_converter,
+    )
     from zonnx._simplifier import simplify
 else:
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
 
     def __getattr__(name: str) -> object:
         """Submodules load on first use, which keeps `import zonnx` quick and free of NumPy."""

@@ -7,10 +7,12 @@ from zonnx._graph.exporter import to_proto
 from zonnx._graph.importer import from_proto
 from zonnx._inference.input_shapes import InputShapes, set_input_shapes
 from zonnx._messages import ModelProto
+from zonnx._messages.foreign import accepts_onnx
 from zonnx.passes._rules import Pass
 from zonnx.passes._simplify import simplify_in_place
 
 
+@accepts_onnx
 def simplify(
     model: ModelProto,
     *,

@@ -19,9 +19,10 @@ from zonnx._messages import (
     TensorProto,
     ValueInfoProto,
 )
+from zonnx._messages.foreign import PROTOBUF_LIMIT, accepts_onnx
 from zonnx._signatures import latest_opset
 from zonnx._storage.external import ModelFolder
-from zonnx._storage.files import PROTOBUF_LIMIT, load_model
+from zonnx._storage.files import load_model
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -91,6 +92,7 @@ DEFAULT_CONTEXT = CheckerContext(IR_VERSION, {"": latest_opset()})
 LEXICAL_SCOPE_CONTEXT = LexicalScopeContext()
 
 
+@accepts_onnx
 def find_problems(
     model: ModelProto | bytes | _Path,
     full_check: bool = False,
@@ -150,6 +152,7 @@ def check_model(
     _raise_if_any(find_problems(model, full_check, *options))
 
 
+@accepts_onnx
 def check_graph(
     graph: GraphProto,
     ctx: CheckerContext = DEFAULT_CONTEXT,
@@ -159,6 +162,7 @@ def check_graph(
     _check_part(graph, GraphProto, ctx)
 
 
+@accepts_onnx
 def check_function(
     function: FunctionProto,
     ctx: CheckerContext | None = None,
@@ -173,6 +177,7 @@ def check_function(
     _check_part(function, FunctionProto, ctx)
 
 
+@accepts_onnx
 def check_node(
     node: NodeProto,
     ctx: CheckerContext = DEFAULT_CONTEXT,
@@ -182,6 +187,7 @@ def check_node(
     _check_part(node, NodeProto, ctx)
 
 
+@accepts_onnx
 def check_attribute(
     attr: AttributeProto,
     ctx: CheckerContext = DEFAULT_CONTEXT,
@@ -191,16 +197,19 @@ def check_attribute(
     _check_part(attr, AttributeProto, ctx)
 
 
+@accepts_onnx
 def check_tensor(tensor: TensorProto, ctx: CheckerContext = DEFAULT_CONTEXT) -> None:
     """Checks that a tensor holds the elements that its type and dims promise."""
     _check_part(tensor, TensorProto, ctx)
 
 
+@accepts_onnx
 def check_sparse_tensor(sparse: SparseTensorProto, ctx: CheckerContext = DEFAULT_CONTEXT) -> None:
     """Checks a sparse tensor's values, and that its indices are in range and in order."""
     _check_part(sparse, SparseTensorProto, ctx)
 
 
+@accepts_onnx
 def check_value_info(value_info: ValueInfoProto, ctx: CheckerContext = DEFAULT_CONTEXT) -> None:
     """Checks a value as an input or output of a main graph."""
     _check_part(value_info, ValueInfoProto, ctx)

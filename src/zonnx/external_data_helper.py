@@ -9,6 +9,7 @@ import os
 
 from zonnx import _core
 from zonnx._messages import TensorProto
+from zonnx._messages.foreign import accepts_onnx
 from zonnx._storage.external import embed_external
 from zonnx._storage.files import require_relative
 
@@ -59,11 +60,13 @@ def uses_external_data(tensor: TensorProto) -> bool:
     return tensor.data_location == TensorProto.EXTERNAL
 
 
+@accepts_onnx
 def load_external_data_for_tensor(tensor: TensorProto, base_dir: StrPath) -> None:
     """Makes an external tensor an ordinary one, with its bytes in `raw_data`."""
     _core.embed_external([tensor], base_dir, False, 0)
 
 
+@accepts_onnx
 def load_external_data_for_model(model: ModelProto, base_dir: StrPath) -> None:
     """Makes all external tensors ordinary ones, or none of them if it raises."""
     embed_external(model, base_dir)
@@ -90,6 +93,7 @@ def remove_external_data_field(tensor: TensorProto, field_key: str) -> None:
             del tensor.external_data[index]
 
 
+@accepts_onnx
 def convert_model_to_external_data(
     model: ModelProto,
     all_tensors_to_one_file: bool = True,
@@ -113,6 +117,7 @@ def convert_model_to_external_data(
             _set_external_data(tensor, location or _core.portable_name(os.fsencode(tensor.name)))
 
 
+@accepts_onnx
 def convert_model_from_external_data(model: ModelProto) -> None:
     """Removes the marks from external tensors, all of which must hold their bytes."""
     tensors = [tensor for tensor, _ in _core.list_tensors(model, True)]
@@ -124,6 +129,7 @@ def convert_model_from_external_data(model: ModelProto) -> None:
         tensor.data_location = TensorProto.DEFAULT
 
 
+@accepts_onnx
 def save_external_data(tensor: TensorProto, base_path: StrPath) -> None:
     """Adds a marked tensor's `raw_data` to the end of its data file, and records where it is."""
     if not tensor.HasField("raw_data"):
@@ -143,6 +149,7 @@ def save_external_data(tensor: TensorProto, base_path: StrPath) -> None:
     _set_external_data(tensor, info.location, offset, length)
 
 
+@accepts_onnx
 def write_external_data_tensors(model: ModelProto, filepath: StrPath) -> ModelProto:
     """Moves the `raw_data` of marked tensors into files in the folder `filepath`.
 

@@ -9,11 +9,13 @@ from zonnx._graph.collector import collector_paused
 from zonnx._graph.exporter import to_proto
 from zonnx._graph.importer import canonical_domain, from_proto
 from zonnx._messages import ModelProto
+from zonnx._messages.foreign import accepts_onnx
 from zonnx.passes._inline import inline_functions
 
 __all__ = ["inline_local_functions", "inline_selected_functions"]
 
 
+@accepts_onnx
 def inline_local_functions(model: ModelProto, convert_version: bool = False) -> ModelProto:
     """The model with its local functions inlined, at any depth. It shares the weights.
 
@@ -22,6 +24,7 @@ def inline_local_functions(model: ModelProto, convert_version: bool = False) -> 
     return _inlined(model, lambda domain, name: True, convert_version, False)
 
 
+@accepts_onnx
 def inline_selected_functions(
     model: ModelProto,
     function_ids: list[tuple[str, str]],
@@ -63,4 +66,4 @@ def _warn_of_unknown(listed: Iterable[tuple[str, str]], model: ModelProto) -> No
     for domain, name in sorted(listed):
         if (label := repr((domain, name))) not in local and not _signatures.history(name, domain):
             hint = "".join(f": did you mean {near}?" for near in get_close_matches(label, local, 1))
-            warnings.warn(f"the model has no function {label}{hint}", stacklevel=3)
+            warnings.warn(f"the model has no function {label}{hint}", stacklevel=4)

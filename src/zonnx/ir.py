@@ -23,6 +23,7 @@ from zonnx._graph.types import (
 from zonnx._graph.value import Category, Role, Value
 from zonnx._inference.engine import infer
 from zonnx._messages import ModelProto
+from zonnx._messages.foreign import accepts_onnx
 from zonnx._storage import files
 from zonnx._storage.element_types import ElementType
 from zonnx.ops._config import Config
@@ -63,6 +64,7 @@ def load(path: str | os.PathLike[str], *, simplify: bool = False, mmap: bool = F
     return from_proto(_simplifier.simplify(proto) if simplify else proto)
 
 
+@accepts_onnx
 def from_proto(proto: ModelProto, *, typed: bool = True) -> Model:
     """The IR of a model, which shares the weights with `proto` and never changes it.
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from zonnx._messages import MapProto, OptionalProto, SequenceProto, TensorProto
-from zonnx._storage import element_types, packing
-from zonnx._storage.arrays import from_array, sparse_to_array, to_array, tobytes_little_endian
+from zonnx._messages.foreign import accepts_onnx
+from zonnx._storage import arrays, element_types, packing
+from zonnx._storage.arrays import from_array, tobytes_little_endian
 from zonnx._storage.rounding import saturate_cast, to_float8e8m0
 from zonnx.helper import _containers
 
@@ -32,7 +33,11 @@ __all__ = [
 _pack_4bitx2 = partial(packing.pack, bits=4)
 _pack_2bitx4 = partial(packing.pack, bits=2)
 
+to_array = accepts_onnx(arrays.to_array)
+sparse_to_array = accepts_onnx(arrays.sparse_to_array)
 
+
+@accepts_onnx
 def to_list(sequence: SequenceProto, base_dir: str | None = None) -> list[Any]:
     """A sequence's elements as arrays, lists or dicts. Sparse tensors become dense."""
     field = _containers.sequence_field(sequence.name, sequence.elem_type)
@@ -56,6 +61,7 @@ def from_list(lst: list[Any], name: str | None = None, dtype: int | None = None)
     return sequence
 
 
+@accepts_onnx
 def to_dict(map_proto: MapProto, base_dir: str | None = None) -> dict[Any, Any]:
     """A map's entries. String keys are `bytes`."""
     keys = map_proto.string_keys if map_proto.key_type == TensorProto.STRING else map_proto.keys
@@ -85,6 +91,7 @@ def from_dict(dict_: dict[Any, Any], name: str | None = None) -> MapProto:
     return map_proto
 
 
+@accepts_onnx
 def to_optional(optional: OptionalProto, base_dir: str | None = None) -> Any | None:
     """What an optional holds, or None."""
     if optional.elem_type == OptionalProto.UNDEFINED:

@@ -19,6 +19,7 @@ from zonnx._messages import (
     TensorProto,
     TypeProto,
 )
+from zonnx._messages.foreign import accepts_onnx
 from zonnx._signatures import OpSchema
 from zonnx._storage import files
 from zonnx._storage.external import ModelFolder
@@ -35,6 +36,7 @@ __all__ = [
 ]
 
 
+@accepts_onnx
 def infer_shapes(
     model: ModelProto | bytes,
     check_type: bool = False,
@@ -106,6 +108,7 @@ def infer_shapes_path(
     files.save_model(model, os.fspath(output_path) or model_path)
 
 
+@accepts_onnx
 def infer_node_outputs(
     schema: OpSchema,
     node: NodeProto,
@@ -127,6 +130,7 @@ def infer_node_outputs(
     )
 
 
+@accepts_onnx
 def infer_function_output_types(
     function: FunctionProto, input_types: Sequence[TypeProto], attributes: Sequence[AttributeProto]
 ) -> list[TypeProto]:

@@ -4,11 +4,13 @@ from zonnx._graph.collector import collector_paused
 from zonnx._graph.exporter import to_proto
 from zonnx._graph.importer import canonical_domain, from_proto
 from zonnx._messages import ModelProto
+from zonnx._messages.foreign import accepts_onnx
 from zonnx.passes._convert import ConvertError, convert_model
 
 __all__ = ["ConvertError", "convert_version"]
 
 
+@accepts_onnx
 def convert_version(model: ModelProto, target_version: int, *, domain: str = "") -> ModelProto:
     """A model with the same results in opset `target_version` of `domain`. It shares the weights.
 

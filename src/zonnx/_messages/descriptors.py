@@ -7,9 +7,23 @@ from zonnx._messages import schema
 _PACKAGE = "onnx"
 
 
-class _Named:
+class _NoOptions:
+    """What protobuf's text_format and json_format ask of a definition's options."""
+
+    map_entry = False
+
+    def HasExtension(self, extension: object) -> bool:
+        return False
+
+
+class _Definition:
     has_options = False
 
+    def GetOptions(self) -> _NoOptions:
+        return _NoOptions()
+
+
+class _Named(_Definition):
     def __init__(self, name: str) -> None:
         self.name = name.rpartition(".")[2]
         self.full_name = f"{_PACKAGE}.{name}"
@@ -27,7 +41,7 @@ class FileDescriptor:
         self.enum_types_by_name: dict[str, EnumDescriptor] = {}
 
 
-class EnumValueDescriptor:
+class EnumValueDescriptor(_Definition):
     def __init__(self, enum: EnumDescriptor, index: int, name: str, number: int) -> None:
         self.type = enum
         self.index = index

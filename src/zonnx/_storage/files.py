@@ -8,6 +8,7 @@ import os
 
 from zonnx import _core
 from zonnx._messages import ModelProto, TensorProto
+from zonnx._messages.foreign import PROTOBUF_LIMIT, accepts_onnx
 from zonnx._storage.external import ModelFolder, embed_external
 from zonnx._storage.formats import PROTOBUF, registry
 
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     File: TypeAlias = IO[bytes] | str | os.PathLike[str]
     Progress: TypeAlias = Callable[[int, int], object]
     _M = TypeVar("_M", bound=_core.Message)
-
-PROTOBUF_LIMIT = 2**31 - 1
 
 
 def load_model(
@@ -69,6 +68,7 @@ def load_tensor_from_string(s: bytes, format: str = "protobuf") -> TensorProto:
     return registry.get(format).deserialize_proto(s, TensorProto())
 
 
+@accepts_onnx
 def save_model(
     proto: ModelProto | bytes,
     f: File,
@@ -130,10 +130,11 @@ def save_model(
         warnings.warn(
             f"the saved model is {size:,} bytes, and onnx and onnxruntime cannot read a file over "
             "2 GiB: for them, save it with save_as_external_data=True",
-            stacklevel=2,
+            stacklevel=3,
         )
 
 
+@accepts_onnx
 def save_tensor(proto: TensorProto, f: File, format: str | None = None) -> None:
     """Saves a tensor, with `f` and `format` as for `save_model`."""
     save_message(proto, f, format)

@@ -107,6 +107,8 @@ class _Parser(Literals):
             node.name = self.name("a node's name")
             self.expect("]")
         node.output.extend(self._names("="))
+        if tokens[self.at] == ".":  # after the empty name of the default domain
+            self.at += 1
         domain, operator = "", self.name("an operator")
         if tokens[self.at] == ".":
             self.at -= 1

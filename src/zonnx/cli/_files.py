@@ -6,8 +6,8 @@ from rich.filesize import decimal as byte_size
 
 import zonnx
 from zonnx import _core
+from zonnx._messages.foreign import PROTOBUF_LIMIT
 from zonnx._storage.external import ModelFolder
-from zonnx._storage.files import PROTOBUF_LIMIT
 from zonnx._text.errors import PARSE_ERRORS
 from zonnx.cli._errors import UserError, blaming
 from zonnx.cli._format import text

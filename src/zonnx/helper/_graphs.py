@@ -16,6 +16,7 @@ from zonnx._messages import (
     TrainingInfoProto,
     ValueInfoProto,
 )
+from zonnx._messages.foreign import accepts_onnx
 from zonnx.helper._attributes import build_attribute
 from zonnx.helper._versions import LATEST_OPSET, find_min_ir_version_for
 
@@ -50,6 +51,7 @@ def make_node(
     return node
 
 
+@accepts_onnx
 def make_graph(
     nodes: Sequence[NodeProto],
     name: str,
@@ -73,6 +75,7 @@ def make_graph(
     )
 
 
+@accepts_onnx
 def make_function(
     domain: str,
     fname: str,
@@ -102,6 +105,7 @@ def make_function(
     )
 
 
+@accepts_onnx
 def make_model(graph: GraphProto, **kwargs: Any) -> ModelProto:
     """A model, by default of the latest IR version and operator set.
 
@@ -119,6 +123,7 @@ def make_model(graph: GraphProto, **kwargs: Any) -> ModelProto:
     return model
 
 
+@accepts_onnx
 def make_model_gen_version(graph: GraphProto, **kwargs: Any) -> ModelProto:
     """As `make_model`, but by default of the oldest IR version that its operator sets allow."""
     model = make_model(graph, **kwargs)
@@ -127,6 +132,7 @@ def make_model_gen_version(graph: GraphProto, **kwargs: Any) -> ModelProto:
     return model
 
 
+@accepts_onnx
 def make_training_info(
     algorithm: GraphProto,
     algorithm_bindings: AssignmentBindingType,

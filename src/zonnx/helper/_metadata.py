@@ -21,7 +21,8 @@ def set_metadata_props(
     """Replaces all of `metadata_props`."""
     entries = [StringStringEntryProto(key=key, value=value) for key, value in dict_value.items()]
     del proto.metadata_props[:]
-    proto.metadata_props.extend(entries)
+    for entry in entries:  # unlike `extend`, this serves onnx's messages too
+        proto.metadata_props.add(key=entry.key, value=entry.value)
 
 
 def set_model_props(model: ModelProto, dict_value: dict[str, str]) -> None:

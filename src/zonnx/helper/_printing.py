@@ -13,6 +13,7 @@ from zonnx._messages import (
     TypeProto,
     ValueInfoProto,
 )
+from zonnx._messages.foreign import accepts_onnx
 from zonnx._storage import element_types
 
 _SHOWN_CHARACTERS = 64
@@ -60,10 +61,11 @@ def printable_node(
     return (text, _graphs_in(node.attribute)) if subgraphs else text
 
 
+@accepts_onnx
 def printable_graph(graph: GraphProto, prefix: str = "") -> str:
     """A graph, a node to a line, followed by its subgraphs. Deprecated."""
     warnings.warn(
-        "printable_graph is deprecated: use printer.to_text", DeprecationWarning, stacklevel=2
+        "printable_graph is deprecated: use printer.to_text", DeprecationWarning, stacklevel=3
     )
     blocks = []
     pending = [graph]

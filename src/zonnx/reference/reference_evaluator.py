@@ -11,6 +11,7 @@ from zonnx._graph.attributes import AttributeRef
 from zonnx._graph.graph import Function, Graph
 from zonnx._graph.importer import view
 from zonnx._messages import FunctionProto, NodeProto, TensorProto, TypeProto
+from zonnx._messages.foreign import accepts_onnx
 from zonnx._runtime.feeds import accept
 from zonnx._runtime.plan import Plan
 from zonnx.model_container import ModelContainer
@@ -30,6 +31,7 @@ class ReferenceEvaluator:
     every value is held to its declared type. Several threads may call `run` at once.
     """
 
+    @accepts_onnx
     def __init__(
         self,
         proto: Any,

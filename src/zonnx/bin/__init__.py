@@ -1,0 +1,1 @@
+"""The entry points of onnx's console scripts."""

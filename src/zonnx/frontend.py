@@ -1,0 +1,1 @@
+"""Empty, as in onnx, where it is kept for code that imports it."""
