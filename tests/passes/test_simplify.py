@@ -151,6 +151,15 @@ CASES = {
     ),
     "gelu": (model_of(GELU, **GELU_CONSTANTS), "Gelu"),
     "gelu_before_its_opset": (model_of(GELU, opset=19, **GELU_CONSTANTS), "Div Erf Add Mul Mul"),
+    "attention_with_a_row_masked_out": (
+        model_of(
+            "k = Transpose<perm=[0, 1, 3, 2]>(x) d = MatMul(x, k) a = Add(d, mask)"
+            " w = Softmax(a) y = MatMul(w, x)",
+            **HEADS | {"x": "float[n, 1, 2, 4]"},
+            mask=np.finfo(np.float32).min * np.float32([[1, 1], [0, 1]]),
+        ),
+        "Attention",
+    ),
     "prescaled_attention": (
         model_of(
             "k = Transpose<perm=[0, 1, 3, 2]>(x) a = Mul(x, s) b = Mul(k, s) d = MatMul(a, b)"
@@ -214,7 +223,8 @@ def test_an_empty_input_still_runs():
 def test_functions_are_simplified_or_dropped_and_unknown_operators_pass():
     header = '<domain: "mine", opset_import: ["": 23]>'
     functions = (
-        f"{header} Used <slope> (a) => (b) {{ i = Identity(a) p = LeakyRelu<alpha: float = @slope>(i)"
+        f"{header} Used <slope> (a) => (b) {{ i = Identity(a)"
+        " p = LeakyRelu<alpha: float = @slope>(i)"
         f" q = LeakyRelu(i) b = Add(p, q) }} {header} Unused (a) => (b) {{ b = Neg(a) }}"
     )
     body = "u = mine.Used<slope=0.5>(x) a = mine.Other(u) b = mine.Other(u) y = Add(a, b)"

@@ -22,7 +22,7 @@ def random_feeds(batch, length):
 
 
 def random_model(seed):
-    """Every motif takes a tensor of SHAPE to another, so they can follow each other in any order."""
+    """Every motif takes a tensor of SHAPE to another, so they can come in any order."""
     rng = random.Random(seed)
     graph = helper.make_graph([], "g", [helper.make_tensor_value_info("x", FLOAT, SHAPE)], [])
     opsets = [helper.make_opsetid("", rng.choice([11, 13, 17, 18, 20, 23]))]

@@ -1,7 +1,12 @@
 """Scaled dot-product attention that is spelt out becomes one node."""
 
+import ml_dtypes
+import numpy as np
+
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
+from zonnx.ops._rewrite import NotExpressible
+from zonnx.passes._facts import made_by
 from zonnx.passes._rules import Editor, Rules
 from zonnx.passes.pattern import op as p
 from zonnx.passes.pattern import product
@@ -35,8 +40,24 @@ def attention(
         return None
     if any(x.shape is None or x.rank != 4 or x.shape[:2] != scores[:2] for x in (q, k, v)):
         return None
+    if mask is not None:
+        mask = _without_lowest_float(op, mask)
     if mask is not None and (mask.shape or ())[-2:] != scores[2:]:
         # Attention does not broadcast a mask over the queries or the keys.
         lengths = op.Concat(op.Shape(q, start=2, end=3), op.Shape(k, start=3), axis=0)
         mask = op.Expand(mask, lengths)
     return op.Attention(q, op.Transpose(k, perm=[0, 1, 3, 2]), v, mask, scale=scale)
+
+
+def _without_lowest_float(op: Editor, mask: Value) -> Value:
+    """onnxruntime's Attention takes the lowest float for -inf, which changes a row of nothing else.
+
+    The next float up masks just as well.
+    """
+    if mask.element is None:
+        raise NotExpressible("the mask's type is not known")
+    lowest = np.array(ml_dtypes.finfo(mask.element.dtype).min)  # type: ignore[no-untyped-call]
+    choice = made_by(mask, "Where")
+    if choice and all(x.is_constant and np.all(x.array != lowest) for x in choice.inputs[1:]):
+        return mask
+    return op.Where(op.Equal(mask, lowest), np.nextafter(lowest, np.zeros_like(lowest)), mask)
