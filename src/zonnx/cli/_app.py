@@ -16,6 +16,8 @@ _COMMANDS = [
     "check-node",
     "convert",
     "infer",
+    "extract",
+    "merge",
     "simplify",
 ]
 

@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from zonnx._graph.calls import callees_first, functions_called_by
 from zonnx._graph.importer import view
@@ -34,6 +34,17 @@ class Extraction:
         self._annotations = {note.tensor_name: note for note in proto.graph.quantization_annotation}
         self._shell = _without_contents(proto)
         self._is_typed = False
+
+    @property
+    def names(self) -> Collection[str]:
+        """The values at which the model can be cut."""
+        return self._values.keys()
+
+    def inputs_needed_by(self, output_names: Sequence[str]) -> list[str]:
+        inputs, outputs = self._model.graph.inputs, self._find(output_names, "output")
+        read = {value for node in find_cut(inputs, outputs).nodes for value in node.reads()}
+        read.update(outputs)
+        return [value.name for value in inputs if value in read]
 
     def part(self, input_names: Sequence[str], output_names: Sequence[str]) -> ModelProto:
         inputs, outputs = self._find(input_names, "input"), self._find(output_names, "output")

@@ -22,6 +22,7 @@ def merge_graphs(
 ) -> None:
     """Moves `second` into `first`. With `inputs` or `outputs`, only what those need is kept."""
     sources = _sources_of_inputs(first, second, connections)
+    _drop_annotations(second, {value.name for value in sources})
     _connect(second, sources)
     all_outputs = dict.fromkeys(first.outputs + second.outputs)
     consumed = set(sources.values()).difference(second.outputs)
@@ -68,6 +69,14 @@ def _named(values: Mapping[str, Value], name: str, complaint: str) -> Value:
     return values[name]
 
 
+def _drop_annotations(graph: Graph, names: set[str]) -> None:
+    assert isinstance(graph.source, GraphProto)
+    notes = graph.source.quantization_annotation
+    for index in reversed(range(len(notes))):
+        if notes[index].tensor_name in names:
+            del notes[index]
+
+
 def _connect(graph: Graph, sources: Mapping[Value, Value]) -> None:
     # An input that is also an output needs an Identity to keep its name, unless both ends share it.
     graph.outputs = [
@@ -75,7 +84,11 @@ def _connect(graph: Graph, sources: Mapping[Value, Value]) -> None:
         for value in graph.outputs
     ]
     for node in {node: None for target in sources for node in target.consumers}:
+        names = {value.name: sources[value].name for value in node.inputs if value in sources}
         node.inputs = [sources.get(value, value) for value in node.inputs]
+        for configuration in node.source.device_configurations:
+            for spec in configuration.sharding_spec:
+                spec.tensor_name = names.get(spec.tensor_name, spec.tensor_name)
     for target, source in sources.items():
         graph.replace_uses(target, source)
         if target.initializer is not None:

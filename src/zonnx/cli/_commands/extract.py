@@ -1,0 +1,30 @@
+from zonnx._core import ValidationError
+from zonnx.cli import _names, _options
+from zonnx.cli._errors import UserError, blaming
+from zonnx.cli._files import read_model, write_model
+
+
+def extract(
+    path: _options.Model,
+    output: _options.Output,
+    inputs: _names.Inputs = None,
+    outputs: _names.Outputs = None,
+    external_data: _options.ExternalData = None,
+    shard_size: _options.ShardSize = None,
+) -> None:
+    """Cut out the part between some values. An end that is not given is the model's own."""
+    from zonnx.passes._extract import Extraction
+    from zonnx.shape_inference import InferenceError
+
+    if inputs is None and outputs is None:
+        raise UserError("say where to cut, with --inputs, --outputs or both")
+    model = read_model(path)
+    with blaming(path, ValueError, ValidationError, InferenceError):
+        extraction = Extraction(model)
+        if outputs is None:
+            outputs = [info.name for info in model.graph.output]
+        outputs = _names.parse_names(outputs, extraction.names)
+        if inputs is None:
+            inputs = extraction.inputs_needed_by(outputs)
+        part = extraction.part(_names.parse_names(inputs, extraction.names), outputs)
+    write_model(part, output, external_data=external_data, shard_size=shard_size)

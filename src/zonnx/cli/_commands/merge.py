@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from zonnx import GraphProto
+from zonnx._core import ValidationError
+from zonnx.cli import _names, _options
+from zonnx.cli._errors import UserError
+from zonnx.cli._files import read_model, write_model
+
+# From this version on, a later one only adds features. Before it, initializers had to be inputs.
+_FIRST_COMPATIBLE_IR = 4
+
+
+def merge(
+    first: Annotated[Path, typer.Argument(metavar="FIRST", help="The model that runs first.")],
+    second: Annotated[Path, typer.Argument(metavar="SECOND", help="The model that it feeds.")],
+    output: _options.Output,
+    connect: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OUTPUT=INPUT",
+            help="An output of FIRST and the input of SECOND that it feeds. May be repeated. By "
+            "default, those of the same name, or else the only output and the only input.",
+        ),
+    ] = None,
+    prefix1: Annotated[str, typer.Option(help="Put this before every name in FIRST.")] = "",
+    prefix2: Annotated[str, typer.Option(help="Put this before every name in SECOND.")] = "",
+    inputs: _names.Inputs = None,
+    outputs: _names.Outputs = None,
+    external_data: _options.ExternalData = None,
+    shard_size: _options.ShardSize = None,
+) -> None:
+    """Join two models, so that outputs of the first feed inputs of the second."""
+    from zonnx.compose import merge_models
+
+    m1, m2 = read_model(first), read_model(second)
+    if min(m1.ir_version, m2.ir_version) >= _FIRST_COMPATIBLE_IR:
+        m1.ir_version = m2.ir_version = max(m1.ir_version, m2.ir_version)
+    if connect:
+        io_map = [_connection(option, m1.graph) for option in connect]
+    else:
+        io_map = _evident_connections(m1.graph, m2.graph)
+    ports = {
+        f"{prefix}{info.name}"
+        for prefix, graph in ((prefix1, m1.graph), (prefix2, m2.graph))
+        for info in (*graph.input, *graph.output)
+    }
+    kept = _names.parse_names(inputs, ports), _names.parse_names(outputs, ports)
+    try:
+        merged = merge_models(m1, m2, io_map, *kept, prefix1, prefix2)
+    except (ValueError, ValidationError) as error:
+        raise UserError(f"cannot merge {first} and {second}: {error}") from error
+    write_model(merged, output, external_data=external_data, shard_size=shard_size)
+
+
+def _connection(option: str, first: GraphProto) -> tuple[str, str]:
+    """Names may hold `=`, so the option is split after an output's name where it has one."""
+    splits = [(option[:at], option[at + 1 :]) for at, letter in enumerate(option) if letter == "="]
+    if not splits:
+        raise UserError(f"--connect {option}: write an output and an input, as in logits=x")
+    outputs = {info.name for info in first.output}
+    return next((split for split in splits if split[0] in outputs), splits[0])
+
+
+def _evident_connections(first: GraphProto, second: GraphProto) -> list[tuple[str, str]]:
+    from zonnx.passes._spelling import listed
+
+    defaults = {tensor.name for tensor in second.initializer}
+    inputs = dict.fromkeys(info.name for info in second.input if info.name not in defaults)
+    outputs = [info.name for info in first.output]
+    if shared := [(name, name) for name in outputs if name in inputs]:
+        return shared
+    if len(outputs) == len(inputs) == 1:
+        return list(zip(outputs, inputs, strict=True))
+    raise UserError(
+        f"say what to join with --connect OUTPUT=INPUT: the first model gives {listed(outputs)}, "
+        f"and the second takes {listed(inputs) or 'nothing'}"
+    )
