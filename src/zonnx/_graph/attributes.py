@@ -32,7 +32,10 @@ def decode(attribute: AttributeProto) -> Any:
     if kind == AttributeProto.STRING:
         return _text(attribute.s)
     if kind == AttributeProto.STRINGS:
-        return tuple(map(_text, attribute.strings))
+        # The modes of a forest's nodes are a few words, repeated by the hundred thousand.
+        strings = list(attribute.strings)
+        texts = {data: _text(data) for data in set(strings)}
+        return tuple(map(texts.__getitem__, strings))
     value = helper.get_attribute_value(attribute)
     return tuple(value) if isinstance(value, list) else value
 

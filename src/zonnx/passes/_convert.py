@@ -85,7 +85,7 @@ class _Converter:
         # By `_situation`: the nodes that needed no change, and what calls and failures came to.
         self._unchanged: set[Hashable] = set()
         self._callees: dict[Hashable, str] = {}
-        self._failures: dict[Hashable, Obstacle] = {}
+        self._nearest: dict[Hashable, int] = {}
 
     def run(self) -> None:
         self._root(self._model.graph, self._model.opsets, "")
@@ -134,9 +134,6 @@ class _Converter:
     def _convert(self, node: Node, situation: Hashable, place: str) -> list[Node]:
         if not node.opset:
             raise ConvertError(f"{place}{node}: the model imports no opset of its domain")
-        if known := self._failures.get(situation):
-            self._obstacles[known._replace(where=f"{place}{node}")] = None
-            return []
         schema, before = node.schema, Snapshot(node)
         if schema and (problem := _malformation(node, schema)):
             raise ConvertError(f"{place}{node} is not valid: {problem}")
@@ -145,8 +142,11 @@ class _Converter:
         try:
             made = convert_node(node, self._opsets, checks_types=checks_types)
         except NotExpressible as error:
-            self._failures[situation] = before.obstacle(str(error), self._opsets, place)
-            self._obstacles[self._failures[situation]] = None
+            if situation not in self._nearest:
+                self._nearest[situation] = before.nearest_opset(self._opsets)
+            node.opset = before.opset
+            obstacle = Obstacle(f"{place}{node}", str(error), node.domain, self._nearest[situation])
+            self._obstacles[obstacle] = None
             return []
         # A node that cannot run has no meaning to keep. One in a subgraph may never be reached.
         if node.graph is None and node in self._failing:

@@ -52,7 +52,7 @@ def _versions_for_contents(model: Model) -> Iterator[int]:
             for value in node.outputs:
                 types.add(value.type)
             if node.domain:
-                codes |= {v.data_type for v in node.attributes.values() if type(v) is TensorProto}
+                codes |= {a.t.data_type for a in node.source.attribute if a.HasField("t")}
     for type_ in types:
         if isinstance(type_, OptionalType | SparseTensorType):
             yield 8

@@ -33,17 +33,16 @@ class Snapshot:
         assert node.graph is not None
         self._node = node
         self._graph = node.graph
-        self._opset = node.opset
+        self.opset = node.opset
         self._inputs = node.inputs
         self._attributes = dict(node.attributes)
 
-    def obstacle(self, why: str, opsets: Mapping[str, int], place: str) -> Obstacle:
-        node, wanted = self._node, opsets.get(self._node.domain, self._opset)
-        node.opset = self._opset
-        toward = 1 if wanted < self._opset else -1
-        candidates = range(wanted + toward, self._opset, toward)
+    def nearest_opset(self, opsets: Mapping[str, int]) -> int:
+        node, wanted = self._node, opsets.get(self._node.domain, self.opset)
+        toward = 1 if wanted < self.opset else -1
+        candidates = range(wanted + toward, self.opset, toward)
         working = (opset for opset in candidates if self._converts({**opsets, node.domain: opset}))
-        return Obstacle(f"{place}{node}", why, node.domain, next(working, self._opset))
+        return next(working, self.opset)
 
     def _converts(self, opsets: Mapping[str, int]) -> bool:
         node, model = self._node, self._graph.model
@@ -57,7 +56,7 @@ class Snapshot:
         }
         inputs = [_stand_in(value, scratch) for value in self._inputs]
         names = [value.name for value in node.outputs]
-        twin = Node(node.op_type, inputs, names, attributes, domain=node.domain, opset=self._opset)
+        twin = Node(node.op_type, inputs, names, attributes, domain=node.domain, opset=self.opset)
         for new, old in zip(scratch.append(twin).outputs, node.outputs, strict=True):
             new.type = old.type
         scratch.outputs = [value for value in twin.outputs if value.name]

@@ -1,12 +1,49 @@
+from typing import Annotated
+
+import typer
+
+from zonnx._core import ValidationError
+from zonnx._messages import ModelProto
 from zonnx.cli import _options
+from zonnx.cli._errors import blaming
 from zonnx.cli._files import read_model, write_model
 
 
 def convert(
     path: _options.Model,
     output: _options.Output,
+    opset: Annotated[
+        int | None, typer.Option(metavar="N", help="Convert to this opset of ai.onnx.")
+    ] = None,
+    ml_opset: Annotated[
+        int | None, typer.Option(metavar="N", help="Convert to this opset of ai.onnx.ml.")
+    ] = None,
+    inline: Annotated[bool, typer.Option("--inline", help="Inline the local functions.")] = False,
     external_data: _options.ExternalData = None,
     shard_size: _options.ShardSize = None,
 ) -> None:
-    """Rewrite a model in the format of OUT's extension: one file, external data or shards."""
-    write_model(read_model(path), output, external_data=external_data, shard_size=shard_size)
+    """Rewrite a model in the format of OUT's extension, and if asked in another opset."""
+    model = read_model(path)
+    wanted = {"": opset, "ai.onnx.ml": ml_opset}
+    opsets = {domain: version for domain, version in wanted.items() if version is not None}
+    if opsets or inline:
+        from zonnx.ops import InferenceError
+        from zonnx.passes._convert import ConvertError
+
+        with blaming(path, ConvertError, InferenceError, ValidationError):
+            model = _converted(model, opsets, inline)
+    write_model(model, output, external_data=external_data, shard_size=shard_size)
+
+
+def _converted(proto: ModelProto, opsets: dict[str, int], inline: bool) -> ModelProto:
+    from zonnx._graph.exporter import to_proto
+    from zonnx._graph.importer import from_proto
+    from zonnx.passes._convert import convert_model
+    from zonnx.passes._inline import inline_functions
+
+    model = from_proto(proto)
+    if inline:
+        inline_functions(model)
+    if opsets:
+        convert_model(model, opsets)
+    return to_proto(model)

@@ -1,0 +1,123 @@
+"""Each call takes a loaded model and gives a new one. The heavy model is a chain of 256 MatMul
+nodes with 1 GiB of weights. The long ones are chains of 100,000 nodes, or of as many calls of a
+function of two nodes. The timed conversions go up to opset 23, since onnx refuses most ways down.
+
+Each real model is also taken to opsets 13 and 23, and counts as failed if it is refused, fails the
+full check or gives other results in onnxruntime. Each of the standard's node cases is taken to
+every opset from 7 up, and counts as wrong if it fails the full check or gives other results in
+zonnx's evaluator.
+"""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+import onnx.inliner
+import onnx.version_converter
+
+import zonnx
+from benchmarks import models
+from benchmarks.harness import Better, Row, Under, Unit, best_times
+from benchmarks.synthetic import LIBRARIES, heavy_model, long_model
+from tests.support.conversions import assert_same_results, conversions
+from tests.support.runtime import run_ort
+
+_TIMED = ["minilm", "resnet50_dynamo", "whisper_encoder_legacy", "sklearn_forest"]
+_REFUSALS = RuntimeError, onnx.version_converter.ConvertError, onnx.shape_inference.InferenceError
+
+
+def _convert(library: Any, model: Any, opset: int = 23) -> Any:
+    return library.version_converter.convert_version(model, opset)
+
+
+def _inline(library: Any, model: Any) -> Any:
+    return library.inliner.inline_local_functions(model)
+
+
+def _times(work: Callable[[Any, Any], Any], build: Callable[[Any], Any]) -> dict[str, float]:
+    calls = {name: partial(work, library, build(library)) for name, library in LIBRARIES.items()}
+    return best_times(calls, rounds=1)
+
+
+def _load(name: str, library: Any) -> Any:
+    return library.load(models.path(name))
+
+
+def _calling_model(library: Any, length: int) -> Any:
+    model, helper = long_model(library, length), library.helper
+    for node in model.graph.node:
+        node.op_type, node.domain = "Step", "local"
+        del node.input[1:], node.attribute[:]
+    body = [helper.make_node("Sin", ["a"], ["t"]), helper.make_node("Add", ["t", "a"], ["b"])]
+    model.functions.append(
+        helper.make_function("local", "Step", ["a"], ["b"], body, model.opset_import)
+    )
+    model.opset_import.add(domain="local", version=1)
+    return model
+
+
+def _keeps_results(library: Any, name: str, opset: int, wanted: list[Any]) -> bool:
+    with suppress(*_REFUSALS, AssertionError, library.checker.ValidationError):
+        converted = _convert(library, _load(name, library), opset)
+        library.checker.check_model(converted, full_check=True)
+        for got, expected in zip(run_ort(converted, models.feed(name)), wanted, strict=True):
+            if isinstance(got, list):
+                assert got == expected
+            else:
+                np.testing.assert_allclose(got, expected, rtol=1e-3, atol=1e-3)
+        return True
+    return False
+
+
+def _real_failures() -> dict[str, float]:
+    failures = dict.fromkeys(LIBRARIES, 0.0)
+    for name in models.NAMES:
+        wanted = run_ort(models.path(name), models.feed(name))
+        for label, library in LIBRARIES.items():
+            failures[label] += sum(not _keeps_results(library, name, n, wanted) for n in (13, 23))
+    return failures
+
+
+def _node_case_outcomes(library: Any) -> Counter[str]:
+    outcomes: Counter[str] = Counter()
+    for case, opset in conversions():
+        try:
+            converted = _convert(library, library.load_from_string(case.encoded), opset)
+        except _REFUSALS:
+            outcomes["refused"] += 1
+            continue
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                assert_same_results(zonnx.load_from_string(converted.SerializeToString()), case)
+            outcomes["right"] += 1
+        except Exception:  # A wrong model can fail in any way.
+            outcomes["wrong"] += 1
+    return outcomes
+
+
+def rows() -> Iterator[Row]:
+    yield Row("convert 1 GiB", _times(_convert, heavy_model), [Better(100)])
+    for length in 10_000, 100_000:
+        build = partial(long_model, length=length)
+        yield Row(f"convert {length:,} nodes", _times(_convert, build), [Better(1)])
+    for name in _TIMED:
+        yield Row(f"convert {name}", _times(_convert, partial(_load, name)), [Better(1)])
+    yield Row("inline minilm", _times(_inline, partial(_load, "minilm")), [Better(1)])
+    for length in 10_000, 100_000:
+        build = partial(_calling_model, length=length)
+        yield Row(f"inline {length:,} calls", _times(_inline, build))
+
+    work = f"real models: failed, of {2 * len(models.NAMES)} conversions"
+    yield Row(work, _real_failures(), [Under(1)], Unit.COUNT)
+
+    outcomes = {name: _node_case_outcomes(library) for name, library in LIBRARIES.items()}
+    shares = ", ".join(f"{name} {o['right'] / o.total():.1%}" for name, o in outcomes.items())
+    missed = {name: o.total() - o["right"] for name, o in outcomes.items()}
+    work = f"node cases: not converted, of {outcomes['zonnx'].total():,} (converted: {shares})"
+    yield Row(work, missed, [Better(1)], Unit.COUNT)
+    wrong = {name: o["wrong"] for name, o in outcomes.items()}
+    yield Row("node cases: converted wrongly", wrong, [Under(1)], Unit.COUNT)

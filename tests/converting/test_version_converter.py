@@ -1,0 +1,237 @@
+import copy
+
+import numpy as np
+import onnx
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import zonnx
+from tests.support.runtime import run_ort
+from zonnx import checker, helper, numpy_helper
+from zonnx.parser import parse_model
+from zonnx.version_converter import ConvertError, convert_version
+
+X = np.random.default_rng(0).standard_normal((2, 3, 4)).astype(np.float32)
+
+
+def parsed(text, opset, ir_version=10):
+    imports = f'opset_import: ["": {opset}, "local": 1]'
+    text = text.replace("def ", f'<domain: "local", {imports}> ')
+    return parse_model(f"<ir_version: {ir_version}, {imports}> {text}")
+
+
+def preserved(model, opset, **feed):
+    before = copy.deepcopy(model)
+    converted = convert_version(model, opset)
+    assert model == before
+    assert converted.opset_import[0].version == opset
+    checker.check_model(converted, full_check=True)
+    onnx.checker.check_model(converted.SerializeToString(), full_check=True)
+    for got, wanted in zip(run_ort(converted, feed), run_ort(model, feed), strict=True):
+        np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-5, strict=True)
+    return converted
+
+
+def op_types(graph):
+    return [node.op_type for node in graph.node]
+
+
+STEPS = [
+    "Softmax<axis = 1>({x})",
+    "LogSoftmax<axis = 0>({x})",
+    "Gelu({x})",
+    "HardSwish({x})",
+    "LayerNormalization({x}, scale)",
+    "Clip({x}, low)",
+    "local.Normalized<axis = 1>({x})",
+    "local.Normalized({x})",
+    "If(flag) <then_branch = a () => (float[2,3,4] {x}a) {{ {x}a = Softmax<axis = 0>({x}) }},"
+    " else_branch = b () => (float[2,3,4] {x}b) {{ {x}b = Mish({x}) }}>",
+]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.sampled_from(STEPS), min_size=1, max_size=5), st.integers(9, 23), st.booleans())
+def test_random_chains_keep_their_results(steps, opset, flag):
+    nodes = " ".join(f"v{i + 1} = {step.format(x=f'v{i}')}" for i, step in enumerate(steps))
+    text = f"""g (float[N,3,4] v0, bool flag) => (float[N,3,4] v{len(steps)})
+        <float[4] scale = {{1, 2, 3, 4}}, float low = {{-0.5}}> {{ {nodes} }}
+        def Normalized <axis: int = -1> (a) => (b) {{ b = Softmax<axis: int = @axis>(a) }}"""
+    preserved(parsed(text, 20), opset, v0=X, flag=np.array(flag))
+
+
+@pytest.mark.parametrize("opset", [10, 13, 23])
+def test_a_real_model(minilm_path, minilm_feed, opset):
+    preserved(zonnx.load(minilm_path, mmap=True), opset, **minilm_feed)
+
+
+def test_a_function_is_split_only_where_its_calls_need_different_bodies():
+    text = """g (float[2,3,4] x) => (float[2,3,4] y) {
+            a = local.F<axis = 1, alpha = 0.5>(x)  b = local.F<axis = 1, alpha = 0.25>(a)
+            y = local.F<axis = 0, alpha = 0.5>(b) }
+        def F <axis, alpha> (p) => (q) {
+            t = LeakyRelu<alpha: float = @alpha>(p)  q = Softmax<axis: int = @axis>(t) }"""
+    converted = preserved(parsed(text, 16), 12, x=X)
+    assert op_types(converted.graph) == ["F", "F", "F_1"]
+    assert [f.node[0].attribute[0].ref_attr_name for f in converted.functions] == ["alpha"] * 2
+    assert converted.ir_version == 8
+
+
+def test_a_function_is_converted_for_the_types_of_its_callers():
+    text = """g (int8[2] i, float[2] f) => (int8[2] j, float[2] h) {
+            h = local.Outer(f)  j = local.Outer(i) }
+        def Outer (p) => (q) { q = local.Twice(p) }
+        def Twice (p) => (q) { q = Add(p, p) }"""
+    converted = preserved(parsed(text, 14), 13, i=np.int8([1, -3]), f=np.float32([1, 2]))
+    assert [f.name for f in converted.functions] == ["Outer", "Outer_1", "Twice", "Twice_1"]
+
+
+def test_a_function_whose_caller_omits_an_input():
+    text = """g (float[2,3,4] x) => (float[2,3,4] y) <float top = {0.5}> {
+            a = local.F(x)  y = local.F(a, top) }
+        def F (p, high) => (q) { q = Clip(p, , high) }"""
+    assert len(preserved(parsed(text, 13), 11, x=X).functions) == 1
+    preserved(parsed(text, 13), 10, x=X)
+
+
+def test_a_function_that_nothing_calls_stays_if_it_can_be_converted_for_any_call():
+    text = """g (float[2] x) => (float[2] y) { y = Relu(x) }
+        def Kept <alpha> (p) => (q) { q = LeakyRelu<alpha: float = @alpha>(p) }
+        def Gone <axis> (p) => (q) { q = Softmax<axis: int = @axis>(p) }"""
+    (kept,) = preserved(parsed(text, 16), 12, x=X[0, 0, :2]).functions
+    assert (kept.name, kept.opset_import[0].version) == ("Kept", 12)
+
+
+def test_a_branch_that_never_runs_is_converted_too():
+    text = """g (float[2,3,4] x) => (float[2,3,4] y) <bool never = {0}> { y = If(never) <
+        then_branch = a () => (float[2,3,4] p) { t = Neg(x)  p = Softmax<axis = 1>(t) },
+        else_branch = b () => (float[2,3,4] q) { q = Abs(x) }> }"""
+    preserved(parsed(text, 13), 12, x=X)
+
+
+def test_stale_declarations_decide_nothing():
+    text = """g (float[2,3,N] x) => (float[2,3,N] y) <float[2,3,1] t> {
+        t = Neg(x)  y = Softmax<axis = 1>(t) }"""
+    converted = preserved(parsed(text, 13), 12, x=X)
+    assert [info.name for info in converted.graph.value_info] == ["t"]
+
+
+def test_one_error_lists_every_obstacle_and_the_lowest_opset():
+    text = """g (float[2,3] x, int64[1] axes) => (float[A,B] y, float[A,B,C] z, float[A,B] w) {
+            [mean] y = ReduceMean(x, axes)  z = Unsqueeze(x, axes)  w = local.F(x, axes) }
+        def F (p, over) => (q) { q = ReduceSum(p, over) }"""
+    with pytest.raises(ConvertError) as raised:
+        convert_version(parsed(text, 20), 12)
+    assert str(raised.value).splitlines() == [
+        "3 nodes cannot be expressed in opset 12; the lowest opset that works is 18:",
+        "  node 'mean' (ReduceMean-18): 'axes' is not a constant (works in opset 18)",
+        "  node that gives 'z' (Unsqueeze-13): 'axes' is not a constant (works in opset 13)",
+        "  function 'F': node that gives 'q' (ReduceSum-13): 'over' is not a constant"
+        " (works in opset 13)",
+    ]
+
+
+def test_nodes_that_fail_alike_are_each_given_their_own_reason():
+    text = """g (float[2,3] x, int64[1] a, int64[1] b) => (float[A,B] y, float[A,B] z) {
+        y = ReduceSum(x, a)  z = ReduceSum(x, b) }"""
+    with pytest.raises(ConvertError, match=r"(?s)'y'.*'a' is not.*'z'.*'b' is not"):
+        convert_version(parsed(text, 13), 12)
+
+
+def test_an_input_with_a_default_is_not_a_constant_from_ir_version_4():
+    text = "g (float[2,3] x, int64[1] axes = {0}) => (float[1,2,3] y) { y = Unsqueeze(x, axes) }"
+    with pytest.raises(ConvertError, match="'axes' is not a constant"):
+        convert_version(parsed(text, 13), 12)
+    old = convert_version(parsed(text, 13, ir_version=3), 12)
+    assert ([info.name for info in old.graph.input], old.ir_version) == (["x"], 7)
+
+
+def test_results_are_tidy():
+    text = """g (float[2,3,4] x) => (float[1,2,3,4] y) <int64[1] axes = {0}, float spare = {1}> {
+        [gelu] t = Gelu(x)  [lift] y = Unsqueeze(t, axes) }"""
+    model = parsed(text, 20)
+    for node in model.graph.node:
+        helper.set_metadata_props(node, {"layer": node.name})
+    graph = preserved(model, 11, x=X).graph
+    assert [tensor.name for tensor in graph.initializer] == ["spare"]
+    assert {node.name: node.output[0] for node in graph.node if node.name} == {
+        "gelu": "t",
+        "lift": "y",
+    }
+    read = {name for node in graph.node for name in node.input}
+    for node in graph.node:
+        assert node.output[0] in {*read, "y"}
+        assert node.op_type == "Constant" or node.metadata_props[0].value in ("gelu", "lift")
+
+
+def test_weights_are_shared():
+    model = parsed("g (float[2,64] x) => (float[2,64] y) { y = Gemm(x, w) }", 13)
+    model.graph.initializer.append(numpy_helper.from_array(np.eye(64, dtype=np.float32), "w"))
+    arrays = (
+        numpy_helper.to_array(m.graph.initializer[0]) for m in (model, convert_version(model, 9))
+    )
+    assert np.shares_memory(*arrays)
+
+
+def test_unknown_operators_stay_and_lend_their_declared_rank():
+    text = """g (float[2,3] x) => (float[2,3] y) <float[2,3] t> {
+        t = local.Mystery<level = 3>(x)  y = Softmax<axis = 0>(t) }"""
+    model = parsed(text, 13)
+    graph = convert_version(model, 12).graph
+    assert graph.node[0] == model.graph.node[0]
+    assert op_types(graph)[1:] == ["Transpose", "Softmax", "Transpose"]
+
+
+@pytest.mark.parametrize(
+    ("element", "source", "target", "ir_version"),
+    [("float", 21, 13, 7), ("float", 21, 7, 4), ("float", 13, 23, 11), ("int4", 21, 13, 10)],
+)
+def test_the_ir_version_fits(element, source, target, ir_version):
+    model = parsed(f"g (float[2] x, {element}[2] unread) => (float[2] y) {{ y = Abs(x) }}", source)
+    assert convert_version(model, target).ir_version == ir_version
+
+
+def test_the_ml_domain():
+    model = parse_model("""<ir_version: 10, opset_import: ["ai.onnx.ml": 4]>
+        g (int64[3] x) => (float[3] y) { y = ai.onnx.ml.LabelEncoder<
+            keys_tensor = int64[2] {1, 2}, values_tensor = float[2] {5, 6},
+            default_tensor = float[1] {9}>(x) }""")
+    converted = convert_version(model, 2, domain="ai.onnx.ml")
+    checker.check_model(converted, full_check=True)
+    assert run_ort(converted, {"x": np.int64([2, 0, 1])})[0].tolist() == [6, 9, 5]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "source", "target", "message"),
+    [
+        ("y = Relu(x)", 13, 0, "there is no opset 0"),
+        ("y = Relu(x)", 13, 99, "there is no opset 99"),
+        ("y = Relu(x)", 99, 13, "the model has opset 99"),
+        ("y = Relu(z)", 13, 14, "reads 'z', which nothing defines"),
+        ("t = Relu(x)", 13, 14, "nothing defines the output 'y'"),
+        ("y = Softmax()", 12, 13, "is not valid: its input input is missing"),
+        ("y = Gemm(x, x, x)", 7, 6, "is not valid"),
+    ],
+)
+def test_bad_input(nodes, source, target, message):
+    with pytest.raises(ConvertError, match=message):
+        convert_version(parsed(f"g (float[2] x) => (float[2] y) {{ {nodes} }}", source), target)
+
+
+def test_command_line(cli, tmp_path):
+    text = """g (float[2,3,4] x, int64[1] axes) => (float[A,B,C] y) {
+            t = local.F(x)  y = ReduceSum(t, axes) }
+        def F (p) => (q) { q = Gelu(p) }"""
+    source, out = tmp_path / "in.onnx", tmp_path / "out.onnx"
+    zonnx.save(parsed(text, 20), source)
+    assert cli("convert", source, "-o", out, "--opset", 13, "--inline").status == 0
+    written = zonnx.load(out)
+    assert (written.opset_import[0].version, len(written.functions)) == (13, 0)
+    feed = {"x": X, "axes": np.int64([1])}
+    np.testing.assert_allclose(run_ort(out, feed), run_ort(source, feed), atol=1e-5)
+
+    status, _, err = cli("convert", source, "-o", out, "--opset", 12)
+    assert status == 2
+    assert "the lowest opset that works is 13:\n" in err
+    assert zonnx.load(out) == written
