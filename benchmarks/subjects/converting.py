@@ -65,8 +65,8 @@ def _keeps_results(library: Any, name: str, opset: int, wanted: list[Any]) -> bo
         converted = _convert(library, _load(name, library), opset)
         library.checker.check_model(converted, full_check=True)
         for got, expected in zip(run_ort(converted, models.feed(name)), wanted, strict=True):
-            if isinstance(got, list):
-                assert got == expected
+            if isinstance(got, list) or got.dtype.kind != "f":
+                np.testing.assert_equal(got, expected)
             else:
                 np.testing.assert_allclose(got, expected, rtol=1e-3, atol=1e-3)
         return True

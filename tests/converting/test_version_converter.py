@@ -61,6 +61,31 @@ def test_random_chains_keep_their_results(steps, opset, flag):
     preserved(parsed(text, 20), opset, v0=X, flag=np.array(flag))
 
 
+@settings(max_examples=40)
+@given(
+    st.sampled_from(["ReduceMax", "ReduceMean<keepdims = 0>", "ReduceL2", "Squeeze", "Unsqueeze"]),
+    st.lists(st.integers(-3, 2), min_size=1, unique_by=lambda axis: axis % 3),
+    st.integers(9, 17),
+)
+def test_axes_that_a_run_computes(operator, axes, opset):
+    if operator == "Unsqueeze":
+        axes = [axis if axis >= 0 else axis + 3 for axis in axes]
+    x = X.max(tuple(axes), keepdims=True) if operator == "Squeeze" else X
+    text = f"""g (float[A,B,C] x, int64[{len(axes)}] axes) => (float[D] y, int64[E] shape)
+        <int64[1] flat = {{-1}}> {{
+        t = {operator}(x, axes)  shape = Shape(t)  y = Reshape(t, flat) }}"""
+    preserved(parsed(text, 18), opset, x=x, axes=np.int64(axes))
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_integers_are_flattened_exactly_before_opset_9(axis):
+    text = f"g (int64[A,B,C] x) => (int64[D,E] y) {{ y = Flatten<axis = {axis}>(x) }}"
+    x = np.arange(24).reshape(X.shape) + 2**60
+    np.testing.assert_array_equal(
+        run_ort(convert_version(parsed(text, 13), 8), {"x": x}), run_ort(parsed(text, 13), {"x": x})
+    )
+
+
 @pytest.mark.parametrize("opset", [10, 13, 23])
 def test_a_real_model(minilm_path, minilm_feed, opset):
     preserved(zonnx.load(minilm_path, mmap=True), opset, **minilm_feed)
@@ -118,31 +143,30 @@ def test_stale_declarations_decide_nothing():
 
 
 def test_one_error_lists_every_obstacle_and_the_lowest_opset():
-    text = """g (float[2,3] x, int64[1] axes) => (float[A,B] y, float[A,B,C] z, float[A,B] w) {
+    text = """g (float[2,3] x, int64[K] axes) => (float[A,B] y, float[A,B,C] z, float[A,B] w) {
             [mean] y = ReduceMean(x, axes)  z = Unsqueeze(x, axes)  w = local.F(x, axes) }
         def F (p, over) => (q) { q = ReduceSum(p, over) }"""
     with pytest.raises(ConvertError) as raised:
         convert_version(parsed(text, 20), 12)
+    why = "is not a constant, nor of a known length"
     assert str(raised.value).splitlines() == [
         "3 nodes cannot be expressed in opset 12; the lowest opset that works is 18:",
-        "  node 'mean' (ReduceMean-18): 'axes' is not a constant (works in opset 18)",
-        "  node that gives 'z' (Unsqueeze-13): 'axes' is not a constant (works in opset 13)",
-        "  function 'F': node that gives 'q' (ReduceSum-13): 'over' is not a constant"
-        " (works in opset 13)",
+        f"  node 'mean' (ReduceMean-18): 'axes' {why} (works in opset 18)",
+        f"  node that gives 'z' (Unsqueeze-13): 'axes' {why} (works in opset 13)",
+        f"  function 'F': node that gives 'q' (ReduceSum-13): 'over' {why} (works in opset 13)",
     ]
 
 
 def test_nodes_that_fail_alike_are_each_given_their_own_reason():
-    text = """g (float[2,3] x, int64[1] a, int64[1] b) => (float[A,B] y, float[A,B] z) {
+    text = """g (float[2,3] x, int64[K] a, int64[K] b) => (float[A,B] y, float[A,B] z) {
         y = ReduceSum(x, a)  z = ReduceSum(x, b) }"""
     with pytest.raises(ConvertError, match=r"(?s)'y'.*'a' is not.*'z'.*'b' is not"):
         convert_version(parsed(text, 13), 12)
 
 
 def test_an_input_with_a_default_is_not_a_constant_from_ir_version_4():
-    text = "g (float[2,3] x, int64[1] axes = {0}) => (float[1,2,3] y) { y = Unsqueeze(x, axes) }"
-    with pytest.raises(ConvertError, match="'axes' is not a constant"):
-        convert_version(parsed(text, 13), 12)
+    text = "g (float[2,3] x, int64[1] axes = {0}) => (float[A,B,C] y) { y = Unsqueeze(x, axes) }"
+    preserved(parsed(text, 13), 12, x=X[..., 0], axes=np.int64([2]))
     old = convert_version(parsed(text, 13, ir_version=3), 12)
     assert ([info.name for info in old.graph.input], old.ir_version) == (["x"], 7)
 
@@ -220,7 +244,7 @@ def test_bad_input(nodes, source, target, message):
 
 
 def test_command_line(cli, tmp_path):
-    text = """g (float[2,3,4] x, int64[1] axes) => (float[A,B,C] y) {
+    text = """g (float[2,3,4] x, int64[K] axes) => (float[A,B,C] y) {
             t = local.F(x)  y = ReduceSum(t, axes) }
         def F (p) => (q) { q = Gelu(p) }"""
     source, out = tmp_path / "in.onnx", tmp_path / "out.onnx"

@@ -4,6 +4,8 @@ import copy
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 from zonnx._dims import Expr
 from zonnx._graph import attributes
 from zonnx._graph.collector import collector_paused
@@ -175,10 +177,11 @@ class _Exporter:
 
 
 def _is_same(decoded: Any, value: Any) -> bool:
-    """Floats are compared as text, since NaN is not equal to itself and -0.0 is equal to 0.0."""
+    """Floats are compared as bytes, since NaN is not equal to itself and -0.0 is equal to 0.0."""
     first = decoded[0] if isinstance(decoded, tuple) and decoded else decoded
     if isinstance(first, float) or isinstance(value, float):
-        return repr(decoded) == repr(value)
+        before, after = np.array(decoded), np.array(value)
+        return before.shape == after.shape and before.tobytes() == after.tobytes()
     return bool(decoded == value)
 
 

@@ -12,6 +12,7 @@ from zonnx._dims import Dim
 from zonnx._graph.types import NotKnown, Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
+from zonnx.ops._families import _computed_axes as computed
 from zonnx.ops._families._axes import from_front, integers_of, or_fresh, replaced, size_along
 from zonnx.ops._registry import (
     became_input,
@@ -154,6 +155,16 @@ def sizes_as_attribute(op: Rewriter, x: Value, split: Value | None) -> Any:
 @downgrade("Split", below=11)
 def split_from_front(op: Rewriter, x: Value, *, axis: int) -> Any:
     return op.same(x, axis=from_front(axis, x))
+
+
+@downgrade("Split", below=13)
+def slice_at_computed_sizes(op: Rewriter, x: Value, split: Value | None, *, axis: int) -> Any:
+    if split is None or not computed.is_computed(split):
+        return None
+    bounds = [op.constant([0])]
+    for index in range(len(op.node.outputs)):
+        bounds.append(op.Add(bounds[-1], op.Gather(split, [index])))
+    return tuple(op.Slice(x, start, end, [axis]) for start, end in itertools.pairwise(bounds))
 
 
 @upgrade("Split", to=18)

@@ -8,6 +8,7 @@ from zonnx import _dims
 from zonnx._graph.types import NotKnown, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
+from zonnx.ops._families import _computed_axes as computed
 from zonnx.ops._families._axes import from_front, integers_of, length_of
 from zonnx.ops._registry import (
     became_input,
@@ -17,7 +18,7 @@ from zonnx.ops._registry import (
     shape_rule,
     value_rule,
 )
-from zonnx.ops._rewrite import Rewriter
+from zonnx.ops._rewrite import Rewriter, known_shape
 from zonnx.ops._shapes import normalize_axes, require, unknown_dims
 
 
@@ -66,9 +67,26 @@ def squeeze(x: Array, axes: Array | None) -> Array:
 
 
 @downgrade("Squeeze", "Unsqueeze", below=13)
-def drop_if_without_effect(op: Rewriter, x: Value, axes: Value | None) -> Value | None:
+def do_without_axes_input(op: Rewriter, x: Value, axes: Value | None) -> Value | None:
     """An empty attribute would read as an absent one, with which Squeeze drops all it can."""
-    return op.Identity(x) if axes is not None and axes.shape == (0,) else None
+    if axes is not None and axes.shape == (0,):
+        return op.Identity(x)
+    if axes is None or not computed.is_computed(axes):
+        return None
+    if op.node.op_type == "Unsqueeze":
+        return computed.unsqueezed(op, x, axes)
+    return computed.squeezed(op, x, computed.marks_of(op, axes, len(known_shape(x))), x)
+
+
+@downgrade("Flatten", below=9)
+def reshape_other_types(op: Rewriter, x: Value, *, axis: int) -> Value | None:
+    """Version 1 takes only floats."""
+    if x.element is None or x.element.kind == "float":
+        return None
+    sizes = op.Shape(x)
+    parts = op.Slice(sizes, [0], [axis]), op.Slice(sizes, [axis], [len(known_shape(x))])
+    products = (op.ReduceProd(op.Concat([1], part, axis=0)) for part in parts)
+    return computed.reshaped(op, x, op.Concat(*products, axis=0), x)
 
 
 @downgrade("Squeeze", below=11)
@@ -113,6 +131,5 @@ def transpose(x: Array, *, perm: tuple[int, ...] | None) -> Array:
 
 
 became_input("Squeeze", "Unsqueeze", at=13, axes=1)
-same_meaning("Flatten", at=[9])
 same_meaning("Flatten", "Transpose", at=[13])
 same_meaning("Flatten", "Squeeze", "Unsqueeze", "Transpose", at=[21, 23, 24, 25])

@@ -10,6 +10,7 @@ from zonnx import _dims
 from zonnx._graph.types import NotKnown, Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, is_float, widened
+from zonnx.ops._families import _computed_axes as computed
 from zonnx.ops._families import _exact as exact
 from zonnx.ops._families._wider_types import at_least_float32, cast_back, cast_to, gained_types
 from zonnx.ops._families.arithmetic import divide, finite_range
@@ -186,11 +187,27 @@ def reduce_booleans_as_bytes(op: Rewriter, x: Value, axes: Value | None) -> Valu
 
 @downgrade("ReduceSum", below=13)
 @downgrade(*_BESIDES_SUM, below=18)
-def state_axes(op: Rewriter, x: Value, axes: Value | None, *, noop_with_empty_axes: int) -> Value:
+def state_axes(
+    op: Rewriter, x: Value, axes: Value | None, *, keepdims: int, noop_with_empty_axes: int
+) -> Value:
+    if axes is not None and axes.shape != (0,) and computed.is_computed(axes):
+        return _over_computed_axes(op, x, axes, keepdims)
     listed = [] if axes is None or axes.shape == (0,) else known_array(axes).ravel().tolist()
     if listed or not noop_with_empty_axes:
         return op.same(x, axes=tuple(listed) or None, noop_with_empty_axes=None)
     return op.same(op.Unsqueeze(x, [0]), axes=(0,), keepdims=0, noop_with_empty_axes=None)
+
+
+def _over_computed_axes(op: Rewriter, x: Value, axes: Value, keepdims: int) -> Value:
+    """Each axis becomes two, (size, 1) to stay or (1, size) to go, and every second is reduced."""
+    rank, shape = len(known_shape(x)), op.Shape(x)
+    marks = computed.marks_of(op, axes, rank)
+    excess = op.Mul(marks, op.Sub(shape, 1))
+    halves = (op.Unsqueeze(sizes, [1]) for sizes in (op.Sub(shape, excess), op.Add(excess, 1)))
+    paired = computed.reshaped(op, x, op.Reshape(op.Concat(*halves, axis=1), [-1]), x)
+    seconds = tuple(range(1, 2 * rank, 2))
+    reduced = op.same(paired, axes=seconds, keepdims=0, noop_with_empty_axes=None)
+    return reduced if keepdims else computed.squeezed(op, reduced, marks, x)
 
 
 @downgrade(*FAMILY, below=11)
