@@ -20,6 +20,7 @@ class EncodeError(Error): ...
 
 class ValidationError(Exception):
     code: str | None
+
 class SchemaError(Exception): ...
 
 def payload(message: Message, field: str, /) -> memoryview:

@@ -41,7 +41,7 @@ def test_the_raw_products_are_not_capped():
 def test_upgrading_drops_what_opset_25_refuses():
     heads = {"q_num_heads": 1, "kv_num_heads": 1}
     case = case_of("Attention", ZEROS, ZEROS, VALUES, outputs=2, opset=24, **heads)
-    (upgraded,) = (variant for variant in gate.converted(case) if variant.name.endswith("25"))
+    (upgraded,) = (variant for variant in gate.Trial(case).variants if variant.name.endswith("25"))
     infer(from_proto(upgraded.model), strict=True)
     assert difference(upgraded.run(), case.run()) is None
     case.model.opset_import[0].version = 25

@@ -54,5 +54,5 @@ def test_exported_estimators_agree_with_onnxruntime(estimator, classes):
     case = Case("estimator", zonnx.load_from_string(exported.SerializeToString()), {"X": x[60:]})
     wanted = run_ort(case.model, case.feeds)
     assert difference(case.run(), wanted) is None
-    for converted in gate.converted(case):
+    for converted in gate.Trial(case).variants:
         assert difference(run_ort(converted.model, case.feeds), wanted) is None, converted.name

@@ -1,7 +1,9 @@
 """The tests that every operator gets."""
 
 import os
+import pickle
 import re
+from functools import lru_cache
 
 import pytest
 from onnx import checker
@@ -10,7 +12,7 @@ from tests.support.node_cases import assert_matches, node_cases_of
 from tests.support.runtime import ort_session
 from zonnx._graph.importer import from_proto
 from zonnx._inference.engine import infer
-from zonnx._workbench import gate
+from zonnx._workbench import completeness, gate
 from zonnx._workbench.cases import Case, cases_of
 from zonnx._workbench.comparison import contradiction, difference
 from zonnx.ops._registry import operator_of
@@ -29,17 +31,18 @@ def family_tests(*operators, onnxruntime_is_wrong=None, faulty_node_cases=None):
     def is_excepted(name, exceptions):
         return any(re.search(pattern, name) for pattern in exceptions or ())
 
-    @pytest.mark.parametrize("operator", operators)
+    # The scope makes pytest run an operator's tests one after the other.
+    @pytest.mark.parametrize("operator", operators, scope="class")
     class TestFamily:
         def test_no_part_is_missing(self, operator):
-            assert list(gate.missing_parts(operator)) == []
+            assert list(completeness.missing_parts(operator)) == []
 
         def test_parts_agree(self, operator):
-            assert [found for seed in SEEDS for found in gate.disagreements(operator, seed)] == []
+            assert [found for trial in _trials(operator) for found in trial.disagreements()] == []
 
         def test_samples_and_rewrites_are_valid_and_match_onnxruntime(self, operator):
-            for case in (case for seed in SEEDS for case in cases_of(operator, seed)):
-                for variant in (case, *_rewrites(case)):
+            for trial in _trials(operator):
+                for variant in (trial.case, *trial.variants):
                     _assert_valid(variant)
                     if not is_excepted(variant.name, onnxruntime_is_wrong):
                         _assert_same_in_onnxruntime(variant)
@@ -52,8 +55,12 @@ def family_tests(*operators, onnxruntime_is_wrong=None, faulty_node_cases=None):
     return TestFamily
 
 
-def _rewrites(case):
-    return [*gate.expanded(case), *gate.converted(case)]
+@lru_cache(1)
+def _trials(operator):
+    """Kept for the operator's next test. A sample that no seed changes is tried once."""
+    cases = (case for seed in SEEDS for case in cases_of(operator, seed))
+    distinct = {pickle.dumps((case.model.SerializeToString(), case.feeds)): case for case in cases}
+    return list(map(gate.Trial, distinct.values()))
 
 
 def _is_random(case):
@@ -75,7 +82,7 @@ def _assert_same_in_onnxruntime(case):
         too_old = any(not entry.domain and entry.version < 7 for entry in case.model.opset_import)
         assert too_old or _BEYOND_ONNXRUNTIME.search(str(error)), f"{case.name}: {error}"
         return
-    got = case.run()
+    got = case.results
     if _is_random(case):
         assert [(a.dtype, a.shape) for a in got] == [(a.dtype, a.shape) for a in wanted], case.name
     else:
@@ -97,5 +104,5 @@ def _assert_passes(node_case):
         assert_matches(results, node_case.outputs, node_case.rtol, node_case.atol)
     except AssertionError as error:
         pytest.fail(f"{case.name}: {error}")
-    for variant in _rewrites(case):
+    for variant in gate.Trial(case).variants:
         assert difference(variant.run(), results) is None, variant.name

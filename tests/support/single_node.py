@@ -6,14 +6,14 @@ from zonnx import _dims
 from zonnx._graph.exporter import to_proto
 from zonnx._graph.importer import from_proto
 from zonnx._inference.engine import infer
-from zonnx._workbench.cases import Case, _case
+from zonnx._workbench.cases import Case, case_from
 from zonnx.ops._sample import Sample
 from zonnx.passes._convert import convert_node
 
 
 def case_of(operator, *inputs, outputs=1, opset=None, constants=(), **attributes):
     sample = Sample("direct", inputs, attributes, outputs=outputs, opset=opset, constants=constants)
-    return _case(operator, sample)
+    return case_from(operator, sample)
 
 
 def shape_from_symbols(case, *shapes):

@@ -129,6 +129,7 @@ struct OpsetRange {
 
 std::optional<OpsetRange> opset_range(std::string_view domain);
 std::map<std::string, OpsetRange> opset_ranges();
+// An empty range removes the domain's entry.
 void set_opset_range(std::string_view domain, OpsetRange range);
 
 /// Adds a signature, and widens its domain's range to hold it. Throws SchemaError if that version

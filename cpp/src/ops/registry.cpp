@@ -125,7 +125,11 @@ std::map<std::string, OpsetRange> opset_ranges() {
 
 void set_opset_range(std::string_view domain, OpsetRange range) {
   const std::unique_lock lock(registry().mutex);
-  registry().ranges[std::string(domain)] = range;
+  if (range.first > range.last) {
+    registry().ranges.erase(std::string(domain));
+  } else {
+    registry().ranges[std::string(domain)] = range;
+  }
 }
 
 const Signature& register_signature(Signature signature) {

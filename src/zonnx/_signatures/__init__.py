@@ -1,6 +1,23 @@
 """Operator signatures, from the C++ registry that the checker reads too."""
 
-from zonnx._signatures.registry import deregister, everything, find, history, latest_opset, register
+from zonnx._signatures.registry import (
+    deregister,
+    everything,
+    find,
+    history,
+    latest_opset,
+    register,
+    restored,
+)
 from zonnx._signatures.schema import OpSchema
 
-__all__ = ["OpSchema", "deregister", "everything", "find", "history", "latest_opset", "register"]
+__all__ = [
+    "OpSchema",
+    "deregister",
+    "everything",
+    "find",
+    "history",
+    "latest_opset",
+    "register",
+    "restored",
+]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from _thread import allocate_lock
+from contextlib import contextmanager
 from copy import copy
 from functools import cache
 from typing import TYPE_CHECKING
@@ -12,7 +13,9 @@ from zonnx._signatures import rows
 from zonnx._signatures.schema import OpSchema
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
+
+_NO_OPSETS = 1, 0
 
 _by_address: dict[int, OpSchema] = {}
 # Keeps another thread from meeting a new signature before its OpSchema is in _by_address.
@@ -54,6 +57,22 @@ def register(schema: OpSchema) -> None:
 def deregister(op_type: str, version: int, domain: str) -> None:
     _core.deregister_signature(op_type, version, domain)
     _forget_answers()
+
+
+@contextmanager
+def restored() -> Iterator[None]:
+    """Puts the signatures and the domains' ranges back as they were before the block."""
+    before, ranges = set(everything()), _core.opset_ranges()
+    try:
+        yield
+    finally:
+        after = set(everything())
+        for schema in after - before:
+            deregister(schema.name, schema.since_version, schema.domain)
+        for schema in before - after:
+            register(schema)
+        for domain in _core.opset_ranges():
+            _core.set_opset_range(domain, *ranges.get(domain, _NO_OPSETS))
 
 
 def _forget_answers() -> None:

@@ -1,1 +1,1 @@
-"""Checks the parts of an operator against each other, on its samples."""
+"""For those who maintain operators: their catalogue, and checks of their parts."""

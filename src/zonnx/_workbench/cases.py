@@ -1,6 +1,7 @@
 """Samples as models."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,12 +34,16 @@ class Case:
     def run(self) -> tuple[Any, ...]:
         return run(from_proto(self.model).graph, list(self.feeds.values()))
 
+    @cached_property
+    def results(self) -> tuple[Any, ...]:
+        return self.run()
+
 
 def cases_of(operator: str, seed: int = 0) -> list[Case]:
-    return [_case(operator, sample) for sample in samples_of(operator, seed)]
+    return [case_from(operator, sample) for sample in samples_of(operator, seed)]
 
 
-def _case(operator: str, sample: Sample) -> Case:
+def case_from(operator: str, sample: Sample) -> Case:
     domain, op_type = split_name(operator)
     given = {
         index: np.asarray(value) if isinstance(value, np.generic) else value

@@ -1,73 +1,118 @@
-"""Finds the parts that an operator lacks, and those that disagree."""
+"""Checks an operator's rule, kernel, body and adapters against each other, on its samples."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from zonnx import _dims, _signatures
+from zonnx import _core, _dims, _signatures
 from zonnx._dims import Dim, Expr
 from zonnx._graph.exporter import to_proto
 from zonnx._graph.graph import Model
 from zonnx._graph.importer import from_proto
 from zonnx._graph.types import TensorType, map_dims
 from zonnx._inference.engine import infer
-from zonnx._workbench.cases import Case, cases_of
+from zonnx._inference.rules import MALFORMED
+from zonnx._workbench.cases import Case, case_from
 from zonnx._workbench.comparison import contradiction, difference
-from zonnx.ops._binding import parameters_of
-from zonnx.ops._registry import find, operator_of, samples_of, split_name, step_to
+from zonnx._workbench.completeness import missing_parts
+from zonnx._workbench.faults import noting
+from zonnx.ops._registry import find, samples_of, step_to
 from zonnx.ops._rewrite import NotExpressible
 from zonnx.passes._adapt import convert_node, expand
+from zonnx.passes._rewriting import rewrite
 
 
-def missing_parts(operator: str) -> Iterator[str]:
-    domain, op_type = split_name(operator)
-    if not samples_of(operator):
-        yield "no samples"
-    for index, schema in enumerate(_signatures.history(op_type, domain)):
-        version = schema.since_version
-        parts = find(op_type, version, domain)
-        if parts.shape_rule is None:
-            yield f"no shape rule for version {version}"
-        if parts.kernel is None:
-            yield f"no kernel for version {version}"
-        elif not (parameters := parameters_of(parts.kernel.function)).takes_all_attributes:
-            known = {*parameters.keywords, *(m.attribute for m in parts.moves), "consumed_inputs"}
-            for name in sorted(schema.attributes.keys() - known):
-                yield f"the kernel for version {version} ignores the attribute {name}"
-        if parts.body is None and (schema.has_function or schema.has_context_dependent_function):
-            yield f"no function body for version {version}"
-        if index and not step_to(op_type, version, domain).reviewed:
-            yield f"the step to version {version} has neither an adapter nor same_meaning"
+def findings(operator: str, seeds: range = range(1)) -> list[str]:
+    """All that is missing or wrong. An error in a part is one more finding."""
+    found: list[str] = []
+    with noting(found, "its parts"):
+        found += missing_parts(operator)
+    for seed in seeds:
+        with noting(found, "its samples"):
+            for sample in samples_of(operator, seed):
+                with noting(found, sample.name):
+                    found += Trial(case_from(operator, sample), sample.name).disagreements()
+    return list(dict.fromkeys(found))
 
 
-def disagreements(operator: str, seed: int = 0) -> Iterator[str]:
-    for case in cases_of(operator, seed):
-        for problem in _check(case):
-            yield f"{case.name}: {problem}"
+class Trial:
+    """A case and its variants: expanded, at every other version, and below the first."""
+
+    def __init__(self, case: Case, label: str = "") -> None:
+        self.case = case
+        self.variants: list[Case] = []
+        self._label = label or case.name
+        self._failures: list[str] = []
+        node = case.model.graph.node[0]
+        self._op_type, self._domain = node.op_type, node.domain
+        self._versions = [s.since_version for s in _signatures.history(node.op_type, node.domain)]
+        opset = _opset(case, node.domain)
+        self._operator = find(node.op_type, opset, node.domain)
+        if self._operator.body:
+            with noting(self._failures, f"{self._label} expanded"):
+                self.variants.append(_expanded(case))
+        for version in [self._versions[0] - 1, *self._versions] if self._versions else ():
+            if version not in (0, opset):
+                with noting(self._failures, f"{self._label} at opset {version}"), _if_expressible():
+                    model = _typed(case)
+                    how = f"at opset {version}"
+                    self.variants.append(_finished(case, how, model, {node.domain: version}))
+
+    def disagreements(self) -> list[str]:
+        """If the case itself is at fault, nothing is said of its variants."""
+        if found := self._faults_of(self.case):
+            return found
+        found = [*self._failures, *self._hidden_failures()]
+        return found + [fault for variant in self.variants for fault in self._faults_of(variant)]
+
+    def _faults_of(self, case: Case) -> list[str]:
+        label = self._label + case.name.removeprefix(self.case.name)
+        is_random = self._operator.kernel and self._operator.kernel.random
+        found: list[str] = []
+        with noting(found, label):
+            faults = list(_violations(case)) or list(_wrong_types(case, case.results))
+            if case is not self.case and not is_random:
+                faults += filter(None, [difference(case.results, self.case.results)])
+            found += (f"{label}: {fault}" for fault in faults)
+        return found
+
+    def _hidden_failures(self) -> list[str]:
+        """Where an adapter fails, the converter falls back on the body without a word."""
+        found: list[str] = []
+        for case in (self.case, *self.variants) if self._operator.body else ():
+            if [node.op_type for node in case.model.graph.node].count(self._op_type) != 1:
+                continue
+            opset = _opset(case, self._domain)
+            own = max(version for version in self._versions if version <= opset)
+            later = next((version for version in self._versions if version > opset), 0)
+            down, up = (step_to(self._op_type, at, self._domain) for at in (own, later))
+            for adapter, version in (down.down, own - 1), (up.up, later):
+                if adapter:
+                    with noting(found, f"{self._label} at opset {version}"), _if_expressible():
+                        node = next(n for n in _typed(case).graph if n.op_type == self._op_type)
+                        rewrite(node, adapter, version)
+        return found
 
 
-def converted(case: Case) -> Iterator[Case]:
-    """The case at each other version of its operator, and below the first, where expressible."""
-    node = case.model.graph.node[0]
-    versions = [schema.since_version for schema in _signatures.history(node.op_type, node.domain)]
-    for version in [versions[0] - 1, *versions] if versions else ():
-        model = _typed(case)
-        if version in (0, model.opsets[node.domain]):
-            continue
-        try:
-            yield _finished(case, f"at opset {version}", model, {node.domain: version})
-        except NotExpressible:
-            continue
+@contextmanager
+def _if_expressible() -> Iterator[None]:
+    """Passes over an adapter's refusal, but not over a bug that the converter made one of."""
+    try:
+        yield
+    except NotExpressible as error:
+        if isinstance(error.__cause__, MALFORMED):
+            raise
 
 
-def expanded(case: Case) -> Iterator[Case]:
-    """The case with its node replaced by the operator's function body, if it has one."""
+def _opset(case: Case, domain: str) -> int:
+    return next(entry.version for entry in case.model.opset_import if entry.domain == domain)
+
+
+def _expanded(case: Case) -> Case:
     model = _typed(case)
     (node,) = model.graph
-    if operator_of(node).body:
-        opsets = {new.domain: new.opset for new in expand(node)}
-        yield _finished(
-            case, "expanded", model, {d: max(v, model.opsets.get(d, 0)) for d, v in opsets.items()}
-        )
+    opsets = {new.domain: max(new.opset, model.opsets.get(new.domain, 0)) for new in expand(node)}
+    return _finished(case, "expanded", model, opsets)
 
 
 def _finished(case: Case, how: str, model: Model, opsets: dict[str, int]) -> Case:
@@ -83,17 +128,10 @@ def _typed(case: Case) -> Model:
     return model
 
 
-def _check(case: Case) -> Iterator[str]:
-    wanted = case.run()
-    (node,) = from_proto(case.model).graph
-    random = (kernel := operator_of(node).kernel) and kernel.random
-    yield from _wrong_types(case, wanted)
-    for variant in (*expanded(case), *converted(case)):
-        got = variant.run()
-        label = variant.name.removeprefix(case.name).strip()
-        if not random and (found := difference(got, wanted)):
-            yield f"{label}: {found}"
-        yield from (f"{label}: {problem}" for problem in _wrong_types(variant, got))
+def _violations(case: Case) -> Iterator[str]:
+    """What the structural checker has against the case."""
+    for *_, message in _core.model_problems(case.model, None, False, False, False):
+        yield message
 
 
 def _wrong_types(case: Case, results: tuple[Any, ...]) -> Iterator[str]:

@@ -19,6 +19,7 @@ _COMMANDS = [
     "extract",
     "merge",
     "simplify",
+    "ops",
 ]
 
 

@@ -1,20 +1,13 @@
 """What operators mean, and how to define one. See docs/operators.md."""
 
+from zonnx._dims import unknown as unknown_size
 from zonnx._graph.types import NotKnown, TensorType
-from zonnx.ops._registry import (
-    became_input,
-    downgrade,
-    function_body,
-    kernel,
-    same_meaning,
-    samples,
-    shape_rule,
-    upgrade,
-    value_rule,
-)
+from zonnx.ops._registry import USER as _USER
+from zonnx.ops._registry import temporary
 from zonnx.ops._rewrite import NotExpressible, Rewriter
 from zonnx.ops._sample import Sample
-from zonnx.ops._shapes import InferenceError, same_as_input
+from zonnx.ops._shapes import InferenceError, broadcast_shapes, element_type, same_as_input, unify
+from zonnx.ops._signature import signature
 
 __all__ = [
     "InferenceError",
@@ -24,13 +17,29 @@ __all__ = [
     "Sample",
     "TensorType",
     "became_input",
+    "broadcast_shapes",
     "downgrade",
+    "element_type",
     "function_body",
     "kernel",
     "same_as_input",
     "same_meaning",
     "samples",
     "shape_rule",
+    "signature",
+    "temporary",
+    "unify",
+    "unknown_size",
     "upgrade",
     "value_rule",
 ]
+
+became_input = _USER.became_input
+downgrade = _USER.downgrade
+function_body = _USER.function_body
+kernel = _USER.kernel
+same_meaning = _USER.same_meaning
+samples = _USER.samples
+shape_rule = _USER.shape_rule
+upgrade = _USER.upgrade
+value_rule = _USER.value_rule

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
 from typing import Any, NamedTuple
 
 from zonnx import _signatures
@@ -11,7 +10,7 @@ from zonnx._graph.node import Node
 from zonnx._graph.types import from_type_proto
 from zonnx._graph.value import Value, tensor_to_array
 from zonnx._messages import AttributeProto, SparseTensorProto, TensorProto, TypeProto
-from zonnx.ops._registry import step_to
+from zonnx.ops._registry import cached_until_redefined, step_to
 from zonnx.ops._rewrite import NotExpressible, known_array
 
 # What an omitted input stands for, where the standard says so only in words.
@@ -79,7 +78,7 @@ def config_of(node: Node) -> Config:
     return Config(settings)
 
 
-@cache
+@cached_until_redefined
 def _defaults(domain: str, op_type: str, schema: _signatures.OpSchema | None) -> dict[str, Any]:
     """An attribute that came later has the default that it came with, which keeps the meaning."""
     settings: dict[str, Any] = {}
@@ -89,7 +88,7 @@ def _defaults(domain: str, op_type: str, schema: _signatures.OpSchema | None) ->
     return settings
 
 
-@cache
+@cached_until_redefined
 def _input_settings(domain: str, op_type: str) -> list[_InputSetting]:
     history = _signatures.history(op_type, domain)
     names = [formal.name.lower() for formal in history[-1].inputs] if history else []

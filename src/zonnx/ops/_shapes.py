@@ -28,6 +28,7 @@ def require(condition: object, problem: str) -> None:
 
 
 def same_as_input(x: TensorType, *_: Any) -> TensorType:
+    """The shape rule of an operator whose output has the shape of its first input."""
     return TensorType(None, x.shape)
 
 
@@ -59,6 +60,7 @@ def expect(type_: Type, kind: type[T], name: str) -> T:
 
 
 def element_type(code: int, attribute: str) -> ElementType:
+    """The type that `code`, the value of the attribute of that name, stands for."""
     require(code in BY_CODE, f"{attribute} is {code}, which is not an element type")
     return BY_CODE[code]
 
@@ -86,6 +88,7 @@ def unify(first: Dim, second: Dim, what: str) -> Dim:
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
+    """By NumPy's rule, for symbolic sizes too."""
     if len(set(shapes)) == 1:
         return shapes[0]
     dims = []

@@ -1,0 +1,203 @@
+"""The decorators that say what an operator means, and the tables that they fill.
+
+An operator is named as "Softmax" or, outside the default domain, as "ai.onnx.ml.ZipMap". A part
+holds from version `since` until a later one takes over.
+
+Every part takes the node's inputs by position, with None for omitted ones, and attributes as
+keyword-only parameters. It is given only the attributes that it names: the node's value, or else
+the signature's default, or else the parameter's default, or else None. Lists come as tuples and
+strings as str. Two more keywords may be named: `version`, the operator's, and `outputs`, a tuple
+that says for each output of the node whether it is wanted. Several results are returned as a
+tuple, and those that the node lacks are dropped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+AnyFunction = Callable[..., Any]
+F = TypeVar("F", bound=AnyFunction)
+T = TypeVar("T")
+
+# The opset in which bodies and adapters write their nodes, unless they name another. The converter
+# then takes those nodes to wherever they are needed.
+DIALECT = 18
+
+
+@dataclass(frozen=True)
+class Kernel:
+    function: AnyFunction
+    prepared: bool
+    random: bool
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    function: AnyFunction
+    opset: int
+
+
+@dataclass(frozen=True)
+class Move:
+    """An attribute that became the input at `index`."""
+
+    attribute: str
+    index: int
+    as_list: bool
+
+
+def split_name(name: str) -> tuple[str, str]:
+    domain, _, op_type = name.rpartition(".")
+    return "" if domain == "ai.onnx" else domain, op_type
+
+
+def join_name(domain: str, op_type: str) -> str:
+    return f"{domain}.{op_type}" if domain else op_type
+
+
+class Table(Generic[T]):
+    """One kind of part, by operator and version. An operator's dict is replaced, never changed."""
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self.entries: dict[tuple[str, str], dict[int, T]] = {}
+        self._on_change = on_change
+
+    def add(self, names: tuple[str, ...], version: int, entry: T) -> None:
+        for key in _keys(names):
+            self.entries[key] = self.of(*key) | {version: entry}
+        self._on_change()
+
+    def decorator(
+        self, names: tuple[str, ...], version: int, entry: Callable[[AnyFunction], T]
+    ) -> Callable[[F], F]:
+        _keys(names)
+
+        def register(function: F) -> F:
+            self.add(names, version, entry(function))
+            return function
+
+        return register
+
+    def of(self, domain: str, op_type: str) -> dict[int, T]:
+        return self.entries.get((domain, op_type), {})
+
+    def in_force(self, domain: str, op_type: str, version: int) -> T | None:
+        entries = self.of(domain, op_type)
+        return entries.get(max((since for since in entries if since <= version), default=-1))
+
+
+def _keys(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    if not names or not all(isinstance(name, str) for name in names):
+        raise TypeError('name the operator, as in @kernel("com.example.Snake")')
+    return list(map(split_name, names))
+
+
+class Parts:
+    """The parts of operators from one source: zonnx itself, or its user."""
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self.kernels: Table[Kernel] = Table(on_change)
+        self.shape_rules: Table[AnyFunction] = Table(on_change)
+        self.value_rules: Table[AnyFunction] = Table(on_change)
+        self.bodies: Table[Rewrite] = Table(on_change)
+        self.upgrades: Table[Rewrite] = Table(on_change)
+        self.downgrades: Table[Rewrite] = Table(on_change)
+        self.moves: Table[tuple[Move, ...]] = Table(on_change)
+        self.reviewed: Table[bool] = Table(on_change)
+        # Samples add up, so these are numbered in order instead of by version.
+        self.samplers: Table[AnyFunction] = Table(on_change)
+
+    def kernel(
+        self, *names: str, since: int = 1, prepared: bool = False, random: bool = False
+    ) -> Callable[[F], F]:
+        """Computes the outputs from NumPy arrays, which it must not change. It may return views.
+
+        A sequence is a list, a map is a dict and an empty optional is None. A tensor attribute
+        comes as an array, and a subgraph as a function from its inputs to a tuple of its outputs.
+
+        A `prepared` kernel takes only the attributes, once per node, and returns the function that
+        takes the inputs. A `random` one is never folded or merged.
+        """
+        return self.kernels.decorator(names, since, lambda f: Kernel(f, prepared, random))
+
+    def shape_rule(self, *names: str, since: int = 1) -> Callable[[F], F]:
+        """Gives the outputs' types from the inputs', or raises InferenceError or NotKnown.
+
+        An element type that is left as None is filled in from the signature. A tensor attribute
+        comes as a TensorType, and a subgraph as a function from input types to a tuple of output
+        types.
+        """
+        return self.shape_rules.decorator(names, since, lambda f: f)
+
+    def value_rule(self, *names: str, since: int = 1) -> Callable[[F], F]:
+        """Computes a small integer or boolean output from inputs that hold symbolic sizes.
+
+        It is called like a kernel, but those inputs are arrays of objects: ints and `Expr`s. A
+        kernel that only moves elements about can be its own value rule. It may raise NotKnown.
+        """
+        return self.value_rules.decorator(names, since, lambda f: f)
+
+    def function_body(self, *names: str, since: int = 1, opset: int = DIALECT) -> Callable[[F], F]:
+        """Builds the operator from others: it takes a `Rewriter` and Values, and returns Values.
+
+        Where the standard's body is the same for all nodes, attributes may come as `AttributeRef`s,
+        to be passed on to a node or to `op.constant`.
+        """
+        return self.bodies.decorator(names, since, lambda f: Rewrite(f, opset))
+
+    def upgrade(self, *names: str, to: int, opset: int = DIALECT) -> Callable[[F], F]:
+        """Like a body, but rewrites a node of the version before `to`, with `op.same` giving `to`.
+
+        It may raise NotExpressible, or return None to leave the node to the generic adapter.
+        """
+        return self.upgrades.decorator(names, to, lambda f: Rewrite(f, opset))
+
+    def downgrade(self, *names: str, below: int, opset: int = DIALECT) -> Callable[[F], F]:
+        """The way back from version `below`. At the first version, it is a decomposition."""
+        return self.downgrades.decorator(names, below, lambda f: Rewrite(f, opset))
+
+    def same_meaning(self, *names: str, at: Iterable[int]) -> None:
+        """Records that the generic adapter is right, both ways, for the steps to these versions.
+
+        That adapter drops `consumed_inputs`, states defaults that changed, and refuses a node that
+        uses an input, output, attribute or type that the other version lacks.
+        """
+        for version in at:
+            self.reviewed.add(names, version, True)
+
+    def became_input(self, *names: str, at: int, as_list: bool = False, **indices: int) -> None:
+        """Records that from version `at`, these attributes are the inputs with these indices.
+
+        At older versions, kernels, rules and bodies then get the attribute in the input's place,
+        and the generic adapter converts between the two. With `as_list`, a number becomes a list of
+        one.
+        """
+        self.moves.add(
+            names, at, tuple(Move(name, index, as_list) for name, index in indices.items())
+        )
+
+    def samples(self, *names: str) -> Callable[[F], F]:
+        """Yields `Sample`s, given a seeded NumPy generator."""
+        keys = _keys(names)
+
+        def register(function: F) -> F:
+            for key in keys:
+                self.samplers.add((join_name(*key),), len(self.samplers.of(*key)), function)
+            return function
+
+        return register
+
+    def operators(self) -> set[str]:
+        return {join_name(*key) for table in vars(self).values() for key in table.entries}
+
+    @contextmanager
+    def restored(self) -> Iterator[None]:
+        saved = [(table, table.entries.copy()) for table in vars(self).values()]
+        try:
+            yield
+        finally:
+            for table, entries in saved:
+                table.entries = entries
