@@ -10,7 +10,8 @@ from zonnx._graph.exporter import to_proto
 from zonnx._graph.graph import Model
 from zonnx._graph.importer import from_proto
 from zonnx._graph.types import TensorType, map_dims
-from zonnx._inference.engine import infer
+from zonnx._inference.engine import Inference, infer
+from zonnx._inference.policy import Policy
 from zonnx._inference.rules import MALFORMED
 from zonnx._workbench.cases import Case, case_from
 from zonnx._workbench.comparison import contradiction, difference
@@ -146,7 +147,7 @@ def _wrong_types(case: Case, results: tuple[Any, ...]) -> Iterator[str]:
                 value.type = map_dims(value.type, lambda size, known=sizes: _symbol(size, known))  # type: ignore[misc]
         for value in model.graph.outputs:
             value.info = None
-        infer(model, strict=True)
+        Inference(Policy(checks_types=True), strict=True).model(model)
         for value, result in zip(model.graph.outputs, results, strict=True):
             if problem := contradiction(value.type, result, sizes):
                 yield f"from {knowledge}: {problem}"
