@@ -1,6 +1,7 @@
 """The `zonnx` command."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from zonnx.cli._app import build_app
 from zonnx.cli._errors import reporting_errors
@@ -10,5 +11,6 @@ __all__ = ["main"]
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, by default on `sys.argv`, and exit with its status."""
-    with reporting_errors():
-        build_app()(arguments, prog_name="zonnx")
+    # For what an option sets up: typer's own context is not closed if parsing then fails.
+    with reporting_errors(), ExitStack() as cleanup:
+        build_app()(arguments, prog_name="zonnx", obj=cleanup)

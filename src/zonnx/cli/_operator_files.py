@@ -2,8 +2,7 @@
 
 import runpy
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -16,21 +15,14 @@ def _load(context: typer.Context, paths: list[Path] | None) -> list[Path] | None
     if paths:
         from zonnx.ops import temporary
 
-        context.with_resource(temporary())
+        cleanup: ExitStack = context.obj
+        cleanup.enter_context(temporary())
         for real_path, path in {path.resolve(): path for path in paths}.items():
-            context.with_resource(_importing_from(real_path.parent))
+            # Last, so that a neighbour of the file shadows no library.
+            sys.path.append(folder := str(real_path.parent))
+            cleanup.callback(sys.path.remove, folder)
             _run(path)
     return paths
-
-
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    """At the end of the search path, so that a neighbour of the file shadows no library."""
-    sys.path.append(str(folder))
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
 
 
 def _run(path: Path) -> None:

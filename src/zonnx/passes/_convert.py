@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 
-from zonnx import _signatures
+from zonnx import _core, _signatures
 from zonnx._graph.attributes import AttributeRef
 from zonnx._graph.calls import callees_first
 from zonnx._graph.cloning import clone_function
@@ -50,6 +50,8 @@ def convert_model(
 
 def _check_request(model: Model, opsets: Mapping[str, int]) -> None:
     for domain, opset in opsets.items():
+        if domain not in _core.opset_ranges():
+            raise ConvertError(f"no operator of the domain {domain!r} is defined")
         latest, label = _signatures.latest_opset(domain), domain or "ai.onnx"
         if not 1 <= opset <= latest:
             raise ConvertError(f"there is no opset {opset}: those of {label} are 1 to {latest}")

@@ -8,6 +8,7 @@ from zonnx._storage.external import ModelFolder
 from zonnx.cli import _options
 from zonnx.cli._errors import FINDINGS
 from zonnx.cli._files import read_model
+from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import print_json, print_lines, say
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ def check(
     path: _options.Model,
     full: Annotated[bool, typer.Option("--full", help="Also infer types and shapes.")] = False,
     as_json: _options.Json = False,
+    _: OperatorFiles = None,
 ) -> None:
     """List all that is wrong with a model, and exit with 1 if anything is."""
     from zonnx.checker import find_problems

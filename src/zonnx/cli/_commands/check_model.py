@@ -9,6 +9,7 @@ from zonnx._storage.external import ModelFolder
 from zonnx.cli._commands.check import print_problems
 from zonnx.cli._errors import FINDINGS, UserError, blaming
 from zonnx.cli._files import read_model
+from zonnx.cli._operator_files import OperatorFiles
 
 
 def check_model(
@@ -20,6 +21,7 @@ def check_model(
             help="Check only what the model says of its data files, which need not be there.",
         ),
     ] = False,
+    _: OperatorFiles = None,
 ) -> None:
     """Like `check`, with the arguments of onnx's script. Prints nothing for a valid model."""
     from zonnx.checker import find_problems

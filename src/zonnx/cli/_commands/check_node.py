@@ -6,11 +6,13 @@ import typer
 
 import zonnx
 from zonnx.cli._errors import FINDINGS, blaming
+from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import print_lines
 
 
 def check_node(
     path: Annotated[Path, typer.Argument(metavar="NODE", help="A NodeProto, or - for stdin.")],
+    _: OperatorFiles = None,
 ) -> None:
     """Check one serialised node against the newest opset, as onnx's script does."""
     from zonnx import checker

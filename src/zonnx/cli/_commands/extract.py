@@ -2,6 +2,7 @@ from zonnx._core import ValidationError
 from zonnx.cli import _names, _options
 from zonnx.cli._errors import UserError, blaming
 from zonnx.cli._files import read_model, write_model
+from zonnx.cli._operator_files import OperatorFiles
 
 
 def extract(
@@ -11,6 +12,7 @@ def extract(
     outputs: _names.Outputs = None,
     external_data: _options.ExternalData = None,
     shard_size: _options.ShardSize = None,
+    _: OperatorFiles = None,
 ) -> None:
     """Cut out the part between some values. An end that is not given is the model's own."""
     from zonnx.passes._extract import Extraction

@@ -7,6 +7,7 @@ from zonnx.cli import _options
 from zonnx.cli._errors import FINDINGS, blaming
 from zonnx.cli._files import read_model, write_model
 from zonnx.cli._format import counted
+from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import complain, print_json, print_lines, say
 from zonnx.cli._shapes import Shapes, parse_shapes
 
@@ -23,6 +24,7 @@ def infer(
     as_json: _options.Json = False,
     external_data: _options.ExternalData = None,
     shard_size: _options.ShardSize = None,
+    _: OperatorFiles = None,
 ) -> None:
     """Declare every value's type and symbolic shape, and say where knowledge was lost."""
     from zonnx._graph.importer import view

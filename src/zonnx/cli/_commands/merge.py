@@ -8,6 +8,7 @@ from zonnx._core import ValidationError
 from zonnx.cli import _names, _options
 from zonnx.cli._errors import UserError
 from zonnx.cli._files import read_model, write_model
+from zonnx.cli._operator_files import OperatorFiles
 
 # From this version on, a later one only adds features. Before it, initializers had to be inputs.
 _FIRST_COMPATIBLE_IR = 4
@@ -31,6 +32,7 @@ def merge(
     outputs: _names.Outputs = None,
     external_data: _options.ExternalData = None,
     shard_size: _options.ShardSize = None,
+    _: OperatorFiles = None,
 ) -> None:
     """Join two models, so that outputs of the first feed inputs of the second."""
     from zonnx.compose import merge_models

@@ -10,6 +10,7 @@ from zonnx.cli import _options
 from zonnx.cli._errors import FINDINGS, UserError, blaming
 from zonnx.cli._files import read_model, write_model
 from zonnx.cli._inventory import Inventory
+from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import complain, note, print_json, print_table
 from zonnx.cli._progress import progress
 from zonnx.cli._shapes import Shapes, parse_shapes
@@ -34,6 +35,7 @@ def simplify(
     as_json: _options.Json = False,
     external_data: _options.ExternalData = None,
     shard_size: _options.ShardSize = None,
+    _: OperatorFiles = None,
 ) -> None:
     """Remove, fold and fuse nodes, without changing what the model computes."""
     from zonnx.shape_inference import InferenceError
