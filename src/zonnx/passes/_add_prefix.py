@@ -4,11 +4,12 @@ A name changes alike in every scope, which keeps what each use refers to. So thi
 edits the messages in place: those that the caller holds stay part of the graph.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from zonnx._graph.importer import canonical_domain
-from zonnx._messages import AttributeProto, GraphProto, ModelProto, NodeProto
+from zonnx._messages import GraphProto, ModelProto, NodeProto
+from zonnx.passes._subgraphs import subgraphs_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Prefix:
 
 def prefix_graph(graph: GraphProto, prefix: Prefix, outer: Mapping[str, str]) -> dict[str, str]:
     """Returns the new name of each value that has one. `outer` has those of enclosing graphs."""
-    return _prefix_graphs(list(_graphs_in(graph)), prefix, outer)
+    return _prefix_graphs([graph, *subgraphs_of(graph)], prefix, outer)
 
 
 def prefix_model(model: ModelProto, prefix: Prefix) -> None:
@@ -35,7 +36,7 @@ def prefix_model(model: ModelProto, prefix: Prefix) -> None:
     roots = [model.graph]
     for training in model.training_info:
         roots += training.initialization, training.algorithm
-    graphs = [graph for root in roots for graph in _graphs_in(root)]
+    graphs = [graph for root in roots for graph in (root, *subgraphs_of(root))]
     names = _prefix_graphs(graphs, prefix, {})
     for training in model.training_info:
         for entry in *training.initialization_binding, *training.update_binding:
@@ -110,23 +111,8 @@ def _prefix_functions(model: ModelProto, graphs: list[GraphProto], text: str) ->
     for function in model.functions:
         defined.add((canonical_domain(function.domain), function.name, function.overload))
         function.name = f"{text}{function.name}"
-        attributes = [*function.attribute_proto, *(a for n in function.node for a in n.attribute)]
         nodes += function.node
-        nodes += (node for graph in _graphs_under(attributes) for node in graph.node)
+        nodes += (node for graph in subgraphs_of(function) for node in graph.node)
     for node in nodes:
         if (canonical_domain(node.domain), node.op_type, node.overload) in defined:
             node.op_type = f"{text}{node.op_type}"
-
-
-def _graphs_in(graph: GraphProto) -> Iterator[GraphProto]:
-    yield graph
-    yield from _graphs_under(attribute for node in graph.node for attribute in node.attribute)
-
-
-def _graphs_under(attributes: Iterable[AttributeProto]) -> Iterator[GraphProto]:
-    for attribute in attributes:
-        if attribute.type == AttributeProto.GRAPH:
-            yield from _graphs_in(attribute.g)
-        elif attribute.type == AttributeProto.GRAPHS:
-            for graph in attribute.graphs:
-                yield from _graphs_in(graph)

@@ -1,108 +1,176 @@
-"""Large constants give way to nodes that make a tensor of the same shape and type."""
+"""Large constants give way to nodes that make a tensor of the same name, shape and type.
+
+Since every name stays, no use has to be found, and this edits messages in place.
+"""
 
 import math
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from zonnx import _signatures
-from zonnx._graph.builder import Builder
-from zonnx._graph.graph import Graph, Model
-from zonnx._graph.node import Node
-from zonnx._graph.types import TensorType, type_of_tensor
-from zonnx._graph.value import Value
-from zonnx._messages import SparseTensorProto, TensorProto
+from zonnx._graph.naming import fresh_name
+from zonnx._messages import (
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    NodeProto,
+    SparseTensorProto,
+    TensorProto,
+)
 from zonnx._storage import arrays
-from zonnx._storage.element_types import BY_CODE, ElementType
-from zonnx.passes._rules import graphs_of
+from zonnx._storage.element_types import BY_CODE
+from zonnx.passes._subgraphs import subgraphs_of
 
-_FLOAT = BY_CODE[TensorProto.FLOAT]
-_NOT_NUMBERS = TensorProto.STRING, TensorProto.COMPLEX64, TensorProto.COMPLEX128
+_FILLABLE = BY_CODE.keys() - {TensorProto.STRING, TensorProto.COMPLEX64, TensorProto.COMPLEX128}
 _RESHAPE_ALLOWS_ZERO = 14
 
 
 @dataclass(frozen=True)
-class ReplaceConstants:
-    """ConstantOfShape nodes that are already there get the new contents too."""
-
+class Filling:
     threshold: int
-    fill: float
+    value: float
     use_range: bool
 
-    def __call__(self, model: Model) -> None:
-        for graph in list(graphs_of(model)):
-            for node in list(graph):
-                if not node.domain and node.op_type in ("Constant", "ConstantOfShape"):
-                    self._replace_node(graph, node)
-            self._replace_initializers(graph)
 
-    def _replace_node(self, graph: Graph, node: Node) -> None:
+def replace_constants(root: GraphProto | FunctionProto, opset: int, filling: Filling) -> None:
+    """ConstantOfShape nodes that are already there get the new contents too."""
+    bodies: list[GraphProto | FunctionProto] = [root, *subgraphs_of(root)]
+    graphs = [body for body in bodies if isinstance(body, GraphProto)]
+    taken = {name for body in bodies for node in body.node for name in node.output}
+    taken.update(root.input if isinstance(root, FunctionProto) else ())
+    for graph in graphs:
+        taken.update(info.name for info in graph.input)
+        taken.update(tensor.name for tensor in graph.initializer)
+        taken.update(tensor.values.name for tensor in graph.sparse_initializer)
+    # Innermost first, since rewriting a list of nodes copies their subgraphs.
+    for body in reversed(bodies):
+        _Rewriter(opset, filling, taken).rewrite(body)
+
+
+class _Rewriter:
+    def __init__(self, opset: int, filling: Filling, taken: set[str]) -> None:
+        self._opset = opset
+        self._filling = filling
+        self._taken = taken
+        self._nodes: list[NodeProto] = []
+        self._shapes: dict[tuple[int, ...], str] = {}
+        self._fill_attribute = cache(self._make_fill_attribute)
+
+    def rewrite(self, body: GraphProto | FunctionProto) -> None:
+        if isinstance(body, GraphProto):
+            self._initializers(body)
+        for node in body.node:
+            if self._replace(node):
+                last = self._nodes[-1]
+                for field in "input", "output", "op_type", "attribute":
+                    node.ClearField(field)
+                last.MergeFrom(node)
+            else:
+                self._nodes.append(node)
+        del body.node[:]
+        body.node.extend(self._nodes)
+
+    def _initializers(self, graph: GraphProto) -> None:
+        replaced = {t.name for t in graph.initializer if self._stand_in(t, t.name)}
+        sparse = graph.sparse_initializer
+        replaced |= {t.values.name for t in sparse if self._stand_in(t, t.values.name)}
+        _keep(graph.initializer, [t for t in graph.initializer if t.name not in replaced])
+        _keep(sparse, [t for t in sparse if t.values.name not in replaced])
+        _keep(graph.input, [info for info in graph.input if info.name not in replaced])
+
+    def _replace(self, node: NodeProto) -> bool:
+        if node.op_type not in ("Constant", "ConstantOfShape") or node.domain not in (
+            "",
+            "ai.onnx",
+        ):
+            return False
+        if len(node.output) != 1 or any(attribute.ref_attr_name for attribute in node.attribute):
+            return False
+        tensor = _tensor_in(node.attribute[0]) if node.attribute else None
         if node.op_type == "Constant":
-            made = self._stand_in(Builder(graph, node), node.output)
+            return tensor is not None and self._stand_in(tensor, node.output[0])
+        element = tensor.data_type if isinstance(tensor, TensorProto) else TensorProto.FLOAT
+        if not node.input or element not in _FILLABLE:
+            return False
+        self._fill(node.output[0], node.input[0], element)
+        return True
+
+    def _stand_in(self, tensor: TensorProto | SparseTensorProto, name: str) -> bool:
+        stored = tensor if isinstance(tensor, TensorProto) else tensor.values
+        if math.prod(stored.dims) <= self._filling.threshold or stored.data_type not in _FILLABLE:
+            return False
+        if (dims := tuple(tensor.dims)) not in self._shapes:
+            self._shapes[dims] = self._step(name, "Constant", [], _integers([len(dims)], dims))
+        self._fill(name, self._shapes[dims], stored.data_type)
+        return True
+
+    def _fill(self, name: str, shape: str, element: int) -> None:
+        if self._filling.use_range:
+            made, made_as = self._ramp(name, shape), TensorProto.FLOAT
         else:
-            made = self._refilled(Builder(graph, node), node)
-        if made is not None:
-            assert made.producer is not None
-            made.producer.source = node.source
-            _take_over(graph, node.output, made)
-            graph.remove(node)
+            value = self._fill_attribute(element)
+            made, made_as = self._step(name, "ConstantOfShape", [shape], value), value.t.data_type
+        if made_as != element:
+            self._step(name, "Cast", [made], _integer("to", element))
+        self._nodes[-1].output[0] = name
 
-    def _replace_initializers(self, graph: Graph) -> None:
-        op = Builder(graph, next(iter(graph), None))
-        inputs = graph.inputs
-        graph.inputs = ()  # Only then do the defaults of inputs count as constants.
-        replaced = set()
-        for value in graph.initializers:
-            if (made := self._stand_in(op, value)) is not None:
-                _take_over(graph, value, made)
-                graph.remove_initializer(value)
-                replaced.add(value)
-        graph.inputs = [value for value in inputs if value not in replaced]
+    def _make_fill_attribute(self, element: int) -> AttributeProto:
+        allowed = self._schema("ConstantOfShape").type_constraints[-1].allowed_type_strs
+        if f"tensor({BY_CODE[element].type_string})" not in allowed:
+            element = TensorProto.FLOAT
+        array = np.array([self._filling.value]).astype(BY_CODE[element].dtype)
+        return AttributeProto(name="value", type=AttributeProto.TENSOR, t=arrays.from_array(array))
 
-    def _stand_in(self, op: Builder, value: Value) -> Value | None:
-        constant = value._constant()
-        if isinstance(constant, np.ndarray):
-            constant = arrays.from_array(constant)
-        if constant is None:
-            return None
-        stored = constant.values if isinstance(constant, SparseTensorProto) else constant
-        if math.prod(stored.dims) <= self.threshold or stored.data_type in _NOT_NUMBERS:
-            return None
-        match type_of_tensor(constant):
-            case TensorType(ElementType() as element, tuple() as shape):
-                return self._filled(op, op.constant(np.array(shape, np.int64)), element)
-        return None
+    def _ramp(self, name: str, shape: str) -> str:
+        """0, 1/n, 2/n, ... in row-major order."""
+        self._schema("Range")
+        zero, one = (self._step(name, "Constant", [], _integers([], (n,))) for n in (0, 1))
+        count = self._step(name, "ReduceProd", [shape], _integer("keepdims", 0))
+        steps = self._step(name, "Range", [zero, count, one])
+        to_float = _integer("to", TensorProto.FLOAT)
+        operands = [self._step(name, "Cast", [operand], to_float) for operand in (steps, count)]
+        literal = [_integer("allowzero", 1)] if self._opset >= _RESHAPE_ALLOWS_ZERO else []
+        return self._step(name, "Reshape", [self._step(name, "Div", operands), shape], *literal)
 
-    def _refilled(self, op: Builder, node: Node) -> Value | None:
-        value = node.attributes.get("value", TensorProto(data_type=TensorProto.FLOAT))
-        if not isinstance(value, TensorProto) or value.data_type not in BY_CODE or not node.inputs:
-            return None
-        return self._filled(op, node.inputs[0], BY_CODE[value.data_type])
+    def _schema(self, op_type: str) -> _signatures.OpSchema:
+        if (schema := _signatures.find(op_type, self._opset, "")) is None:
+            raise RuntimeError(f"opset {self._opset} has no {op_type}: convert the model first")
+        return schema
 
-    def _filled(self, op: Builder, shape: Value, element: ElementType) -> Value:
-        op_type = "Range" if self.use_range else "ConstantOfShape"
-        opset = op.graph.opset_of("")
-        if (schema := _signatures.find(op_type, opset, "")) is None:
-            raise RuntimeError(f"opset {opset} has no {op_type}: convert the model first")
-        if self.use_range:
-            made, made_as = _ramp(op, shape, opset), _FLOAT
-        else:
-            allowed = schema.type_constraints[-1].allowed_type_strs
-            made_as = element if f"tensor({element.type_string})" in allowed else _FLOAT
-            value = arrays.from_array(np.array([self.fill]).astype(made_as.dtype))
-            made = op.ConstantOfShape(shape, value=value)
-        return made if made_as is element else op.Cast(made, to=element.code)
+    def _step(self, name: str, op_type: str, inputs: list[str], *attributes: AttributeProto) -> str:
+        output = fresh_name(f"{name}/{op_type}", self._taken)
+        node = NodeProto(op_type=op_type, input=inputs, output=[output], attribute=attributes)
+        self._nodes.append(node)
+        return output
 
 
-def _ramp(op: Builder, shape: Value, opset: int) -> Value:
-    """0, 1/n, 2/n, ... in row-major order."""
-    count = op.ReduceProd(shape, keepdims=0)
-    steps = op.Cast(op.Range(0, count, 1), to=TensorProto.FLOAT)
-    flat = op.Div(steps, op.Cast(count, to=TensorProto.FLOAT))
-    return op.Reshape(flat, shape, allowzero=1 if opset >= _RESHAPE_ALLOWS_ZERO else None)
+def _tensor_in(attribute: AttributeProto) -> TensorProto | SparseTensorProto | None:
+    """Of a list of numbers, only the type and the shape."""
+    match attribute.type:
+        case AttributeProto.TENSOR:
+            return attribute.t
+        case AttributeProto.SPARSE_TENSOR:
+            return attribute.sparse_tensor
+        case AttributeProto.INTS:
+            return TensorProto(data_type=TensorProto.INT64, dims=[len(attribute.ints)])
+        case AttributeProto.FLOATS:
+            return TensorProto(data_type=TensorProto.FLOAT, dims=[len(attribute.floats)])
+    return None
 
 
-def _take_over(graph: Graph, old: Value, new: Value) -> None:
-    graph.replace_uses(old, new)
-    graph.repeats.pop(old, None)
-    new.name, new.info = old.name, old.info
+def _integer(name: str, value: int) -> AttributeProto:
+    return AttributeProto(name=name, type=AttributeProto.INT, i=value)
+
+
+def _integers(dims: list[int], values: tuple[int, ...]) -> AttributeProto:
+    tensor = TensorProto(data_type=TensorProto.INT64, dims=dims, int64_data=values)
+    return AttributeProto(name="value", type=AttributeProto.TENSOR, t=tensor)
+
+
+def _keep(field: Any, kept: list[Any]) -> None:
+    if len(kept) < len(field):
+        del field[:]
+        field.extend(kept)

@@ -1,11 +1,12 @@
 """A model without its weights, small enough for a test or a bug report."""
 
+import copy
 from typing import TypeVar
 
 from zonnx import _signatures
-from zonnx._graph import exporter, importer
+from zonnx._graph.importer import opsets_of
 from zonnx._messages import FunctionProto, GraphProto, ModelProto
-from zonnx.passes._replace_constants import ReplaceConstants
+from zonnx.passes._replace_constants import Filling, replace_constants
 
 __all__ = ["replace_initializer_by_constant_of_shape"]
 
@@ -28,17 +29,30 @@ def replace_initializer_by_constant_of_shape(
         use_range: Fill with 0, 1/n, 2/n, ... instead of one value.
         value_constant_of_shape: That one value. It also goes into existing ConstantOfShape nodes.
     """
+    if not isinstance(onx, ModelProto | GraphProto | FunctionProto):
+        raise TypeError(f"expected a model, a graph or a function, not {type(onx).__name__}")
+    filling = Filling(threshold, value_constant_of_shape, use_range)
+    result = copy.deepcopy(onx)
+    if isinstance(result, GraphProto):
+        replace_constants(result, _signatures.latest_opset(""), filling)
+    elif isinstance(result, FunctionProto):
+        _replace_in(result, result, _signatures.latest_opset(""), filling)
+    else:
+        opset = opsets_of(result.opset_import).get("", _signatures.latest_opset(""))
+        _replace_in(result.graph, result, opset, filling)
+        for function in result.functions:
+            _replace_in(function, function, opset, filling)
+    return result
 
-    def replaced(proto: ModelProto) -> ModelProto:
-        model = importer.from_proto(proto)
-        ReplaceConstants(threshold, value_constant_of_shape, use_range)(model)
-        return exporter.to_proto(model)
 
-    if isinstance(onx, ModelProto):
-        return replaced(onx)
-    if isinstance(onx, FunctionProto):
-        return replaced(ModelProto(functions=[onx])).functions[0]
-    if isinstance(onx, GraphProto):
-        latest = {"version": _signatures.latest_opset("")}
-        return replaced(ModelProto(graph=onx, opset_import=[latest])).graph
-    raise TypeError(f"expected a model, a graph or a function, not {type(onx).__name__}")
+def _replace_in(
+    body: GraphProto | FunctionProto,
+    owner: ModelProto | FunctionProto,
+    default: int,
+    filling: Filling,
+) -> None:
+    opset = opsets_of(owner.opset_import).get("", default)
+    count = len(body.node)
+    replace_constants(body, opset, filling)
+    if len(body.node) > count and "" not in opsets_of(owner.opset_import):
+        owner.opset_import.add(domain="", version=opset)
