@@ -27,7 +27,9 @@ bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks --write $(SUBJECTS)
 
 generate: dev
-	$(BIN)/python -m tools.generate
+	$(BIN)/python -m tools.generate --only spec sources
+	@$(MAKE) --no-print-directory dev
+	$(BIN)/python -m tools.generate --only docs
 
 lint: dev
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""Refresh every generated file: python -m tools.generate [--check]."""
+"""Refresh every generated file: python -m tools.generate [--check] [--only STAGE...]."""
 
 import argparse
 import importlib
@@ -9,15 +9,13 @@ from pathlib import Path
 
 from tools.message_spec import ROOT
 
-# Each has outputs(), which maps a path to its text. Exporters come first: the rest read spec/.
-STEPS = [
-    "export_messages",
-    "export_operators",
-    "messages_cpp",
-    "messages_python",
-    "messages_stubs",
-    "operators_cpp",
-]
+# Each step is a module whose outputs() maps a path to its text. "spec" reads the installed onnx,
+# "sources" reads spec/, and "docs" imports zonnx, which must first be built from those sources.
+STAGES = {
+    "spec": ["export_messages", "export_operators"],
+    "sources": ["messages_cpp", "messages_python", "messages_stubs", "operators_cpp"],
+    "docs": ["operators_docs"],
+}
 
 _CLANG_FORMAT = ["clang-format", "--assume-filename"]
 _RUFF_FORMAT = ["ruff", "format", "--stdin-filename"]
@@ -40,9 +38,11 @@ def formatted(path: Path, text: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing; fail if any is stale")
-    check = parser.parse_args().check
+    parser.add_argument("--only", nargs="+", choices=STAGES)
+    arguments = parser.parse_args()
+    check, stages = arguments.check, arguments.only or STAGES
     stale = False
-    for step in STEPS:
+    for step in (step for stage in stages for step in STAGES[stage]):
         for name, text in importlib.import_module(f"tools.{step}").outputs().items():
             path = ROOT / name
             fresh = formatted(path, text).encode()

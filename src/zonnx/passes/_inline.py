@@ -40,7 +40,7 @@ def inline_functions(
         return all(agrees(node) or (convert and node.schema) for node in function.walk())
 
     def expands(node: Node) -> bool:
-        return _has_standard_body(node) and is_chosen(node.domain, node.op_type)
+        return _has_body(node) and is_chosen(node.domain, node.op_type)
 
     with collector_paused():
         chosen = {f for f in callees_first(model) if is_chosen(*f.id[:2]) and can_inline(f)}
@@ -55,11 +55,13 @@ def inline_functions(
         _settle_imports(model, domains)
 
 
-def _has_standard_body(node: Node) -> bool:
+def _has_body(node: Node) -> bool:
+    """Of a standard operator, only one that the standard gives it counts."""
     schema = node.schema
     if schema is None or operator_of(node).body is None:
         return False
-    return any(opset <= node.opset for opset in schema.all_function_opset_versions)
+    opsets = schema.all_function_opset_versions
+    return schema._standard is None or any(opset <= node.opset for opset in opsets)
 
 
 def _settle_imports(model: Model, inlined_domains: set[str]) -> None:
