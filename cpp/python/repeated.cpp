@@ -273,7 +273,7 @@ Object sort(Repeated* self, PyObject* arguments, PyObject* keywords) {
   return none();
 }
 
-Object deep_copy(Repeated* self, PyObject*) {
+Object copy_list(Repeated* self, PyObject*) {
   const Object owner = wrap(MessageRef(self->owner->message->type_info()));
   MessageObject& holder = as_message(owner.get());
   with_list(self, [&]<class List>(const List& list) {
@@ -313,7 +313,7 @@ Object to_array(Repeated* self, PyObject* arguments, PyObject* keywords) {
   return Object::steal(PyObject_CallMethod(numpy.get(), "asarray", "OO", values.get(), dtype));
 }
 
-Object compare(Repeated* self, PyObject* other, int operation) {
+Object compare_lists(Repeated* self, PyObject* other, int operation) {
   if (operation != Py_EQ && operation != Py_NE) return Object::borrow(Py_NotImplemented);
   Repeated* field = as_repeated(other);
   const Object right = field ? to_list(field) : Object::borrow(other);
@@ -364,7 +364,7 @@ PyTypeObject* make_container_type(const char* name, PyMethodDef own_method) {
       method<clear>("clear", METH_NOARGS),
       method<reverse>("reverse", METH_NOARGS),
       method<sort>("sort", METH_VARARGS | METH_KEYWORDS),
-      method<deep_copy>("__deepcopy__", METH_O),
+      method<copy_list>("__deepcopy__", METH_O),
       {"__class_getitem__", Py_GenericAlias, METH_O | METH_CLASS},
       {},
   };
@@ -373,7 +373,7 @@ PyTypeObject* make_container_type(const char* name, PyMethodDef own_method) {
                     {Py_tp_methods, methods},
                     {Py_tp_iter, guarded<iterate>()},
                     {Py_tp_repr, guarded<represent>()},
-                    {Py_tp_richcompare, guarded<compare>()},
+                    {Py_tp_richcompare, guarded<compare_lists>()},
                     {Py_tp_hash, reinterpret_cast<void*>(PyObject_HashNotImplemented)},
                     {Py_sq_length, guarded<length>()},
                     {Py_sq_item, guarded<item>()},

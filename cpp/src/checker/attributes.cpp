@@ -6,12 +6,11 @@
 namespace zonnx::checker {
 namespace {
 
-using enum AttributeProto::AttributeType;
-
-constexpr const char* kInvalid = "attribute-invalid";
+constexpr const char* kInvalidAttribute = "attribute-invalid";
 
 // A bit for each type whose field is in use.
 unsigned held_types(const AttributeProto& a) {
+  using enum AttributeProto::AttributeType;
   return a.f.has_value() << FLOAT | a.i.has_value() << INT | a.s.has_value() << STRING |
          a.t.has_value() << TENSOR | a.g.has_value() << GRAPH | a.tp.has_value() << TYPE_PROTO |
          a.sparse_tensor.has_value() << SPARSE_TENSOR | !a.floats.empty() << FLOATS |
@@ -31,10 +30,10 @@ std::string describe(unsigned types) {
 void check_value_fields(const AttributeProto& attribute, const Place& place, Run& run) {
   const unsigned held = held_types(attribute);
   if (std::popcount(held) > 1) {
-    run.report.add(place, kInvalid, {"it holds more than one value: ", describe(held)});
+    run.report.add(place, kInvalidAttribute, {"it holds more than one value: ", describe(held)});
   } else if (held && attribute.type.has_value() && attribute.type != std::countr_zero(held)) {
     run.report.add(
-        place, kInvalid,
+        place, kInvalidAttribute,
         {"its type is ", attribute_type_name(attribute.type), ", but it holds ", describe(held)});
   }
 }
@@ -44,18 +43,18 @@ void check_reference(const AttributeProto& attribute, const Place& place,
   Run& run = around.run;
   const String& target = attribute.ref_attr_name;
   if (around.depth > 0 && held_types(attribute)) {
-    run.report.add(place, kInvalid, {"it refers to ", target, " and also holds a value"});
+    run.report.add(place, kInvalidAttribute, {"it refers to ", target, " and also holds a value"});
   }
   if (!around.function || target.empty()) return;
   const auto& declared = around.function->attributes;
   if (const auto found = declared.find(target); found == declared.end()) {
-    run.report.add(place, kInvalid,
+    run.report.add(place, kInvalidAttribute,
                    {"it refers to ", target, ", which the function does not declare"},
                    run.speller.nearest(target, [&](auto offer) {
                      for (const auto& entry : declared) offer(entry.first);
                    }));
   } else if (found->second && found->second->type != attribute.type) {
-    run.report.add(place, kInvalid,
+    run.report.add(place, kInvalidAttribute,
                    {"it is ", attribute_type_name(attribute.type), ", but refers to ", target,
                     ", which is ", attribute_type_name(found->second->type)});
   }
@@ -90,6 +89,7 @@ std::string attribute_type_name(int32_t type) {
 
 bool lacks_value(const AttributeProto& attribute) {
   const int32_t type = attribute.type;
+  using enum AttributeProto::AttributeType;
   return (type == TENSOR || type == GRAPH || type == SPARSE_TENSOR || type == TYPE_PROTO) &&
          !(held_types(attribute) >> type & 1);
 }

@@ -8,7 +8,7 @@
 namespace zonnx::checker {
 namespace {
 
-constexpr const char* kInvalid = "function-invalid";
+constexpr const char* kInvalidFunction = "function-invalid";
 
 /// The domain, the name and the overload.
 using FunctionId = std::array<std::string_view, 3>;
@@ -20,7 +20,7 @@ void check_declared_attributes(const FunctionProto& function, FunctionBody& body
   Report& report = around.run.report;
   const auto declare = [&](const String& name, const AttributeProto* default_value) {
     if (body.attributes.emplace(name, default_value).second) return;
-    report.add(place, kInvalid, {"attribute ", name, " is declared more than once"});
+    report.add(place, kInvalidFunction, {"attribute ", name, " is declared more than once"});
   };
   for (const String& name : function.attribute) declare(name, nullptr);
   for (const AttributeProto& attribute : function.attribute_proto) {
@@ -28,9 +28,9 @@ void check_declared_attributes(const FunctionProto& function, FunctionBody& body
     const Place here = place.at("default attribute", attribute.name);
     check_attribute(attribute, here, around);
     if (!attribute.ref_attr_name.empty()) {
-      report.add(here, kInvalid, {"a default cannot refer to another attribute"});
+      report.add(here, kInvalidFunction, {"a default cannot refer to another attribute"});
     } else if (lacks_value(attribute)) {
-      report.add(here, kInvalid, {"it has no value"});
+      report.add(here, kInvalidFunction, {"it has no value"});
     }
   }
 }
@@ -106,7 +106,7 @@ FunctionBody check_function(const FunctionProto& function, const Place& place, R
   NameSet outputs(function.output.size());
   for (const String& output : function.output) {
     if (outputs.insert(output)) continue;
-    report.add(place, kInvalid, {"output ", output, " is listed more than once"});
+    report.add(place, kInvalidFunction, {"output ", output, " is listed more than once"});
   }
   FunctionBody body;
   check_declared_attributes(function, body, place, {run, opsets});
