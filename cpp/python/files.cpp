@@ -147,18 +147,20 @@ Pieces to_pieces(PyObject* contents) {
   return Encoder(*as_message(contents).message).pieces();
 }
 
-detail::ModelFormat to_format(PyObject* encode, PyObject* load) {
-  if (encode == Py_None) return {};
-  return {
-      .encode =
-          [encode](const ModelProto& model) {
-            return to_pieces(call(encode, wrap(clone(model))).get());
-          },
-      .load =
-          [load](const std::filesystem::path& path) {
-            return unwrap<ModelProto>(call(load, from_path(path)).get());
-          },
+detail::ModelLoader to_loader(PyObject* load) {
+  return [load](const std::filesystem::path& path) {
+    return unwrap<ModelProto>(call(load, from_path(path)).get());
   };
+}
+
+detail::ModelFormat to_format(PyObject* encode, PyObject* load_replaced, PyObject* load_neighbour) {
+  detail::ModelFormat format{.load = {to_loader(load_replaced), to_loader(load_neighbour)}};
+  if (encode != Py_None) {
+    format.encode = [encode](const ModelProto& model) {
+      return to_pieces(call(encode, wrap(clone(model))).get());
+    };
+  }
+  return format;
 }
 
 Object write_file(PyObject* arguments) {
@@ -177,12 +179,13 @@ Object write_file(PyObject* arguments) {
 }
 
 Object save_model(PyObject* arguments) {
-  PyObject *model, *path, *write, *external, *location, *progress, *encode, *load;
+  PyObject *model, *path, *write, *external, *location, *progress, *encode, *load_replaced,
+      *load_neighbour;
   int file_per_tensor, convert_attributes;
   long long size_threshold, alignment, max_shard_bytes;
-  parse(arguments, "OOO(OSpLpLLO)(OO)", &model, &path, &write, &external, &location,
+  parse(arguments, "OOO(OSpLpLLO)(OOO)", &model, &path, &write, &external, &location,
         &file_per_tensor, &size_threshold, &convert_attributes, &alignment, &max_shard_bytes,
-        &progress, &encode, &load);
+        &progress, &encode, &load_replaced, &load_neighbour);
   const SaveOptions options{
       .layout = external == Py_None                ? Layout::kAutomatic
                 : check(PyObject_IsTrue(external)) ? Layout::kExternalData
@@ -196,7 +199,8 @@ Object save_model(PyObject* arguments) {
       .progress = to_progress(progress),
   };
   const std::filesystem::path file = to_path(path);
-  detail::ModelSave save(unwrap<ModelProto>(model), file, options, to_format(encode, load));
+  detail::ModelSave save(unwrap<ModelProto>(model), file, options,
+                         to_format(encode, load_replaced, load_neighbour));
   {
     const WithoutGil unlocked;
     write == Py_None ? save.write() : save.write(to_sink(write));

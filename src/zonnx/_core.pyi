@@ -73,6 +73,7 @@ def part_problems(part: Message, ir_version: int, opsets: dict[str, int], /) -> 
 _M = TypeVar("_M", bound=Message)
 _Write = Callable[[memoryview], object]
 _Progress = Callable[[int, int], object]
+_Load = Callable[[str], ModelProto]
 
 def load_file(cls: type[_M], path: StrOrBytesPath, map: bool, threads: int, /) -> _M: ...
 def decode_file(cls: type[_M], contents: bytes, name: StrOrBytesPath, /) -> _M: ...
@@ -108,7 +109,7 @@ def save_model(
     path: StrOrBytesPath,
     write: _Write | None,
     options: tuple[bool | None, bytes, bool, int, bool, int, int, _Progress | None],
-    format: tuple[Callable[[ModelProto], bytes], Callable[[str], ModelProto]] | tuple[None, None],
+    format: tuple[Callable[[ModelProto], bytes] | None, _Load, _Load],
     /,
 ) -> int:
     """Like write_file, with data files beside `path`. `options` are SaveOptions of zonnx/io.h."""

@@ -2,7 +2,7 @@ import numpy as np
 import onnx
 import pytest
 
-from zonnx import _mapping, helper
+from zonnx import TensorProto, _mapping, external_data_helper, helper
 from zonnx._storage.element_types import BY_CODE, BY_TYPE_STRING
 
 
@@ -28,3 +28,12 @@ def test_dtypes_map_back():
         assert helper.np_dtype_to_tensor_dtype(element.dtype) == code
     with pytest.raises(ValueError, match="M8"):
         helper.np_dtype_to_tensor_dtype(np.dtype("M8[s]"))
+
+
+@pytest.mark.parametrize("element", [e for e in BY_CODE.values() if e.bits], ids=lambda e: e.name)
+def test_the_core_gives_elements_the_same_width(tmp_path, element):
+    (tmp_path / "data").write_bytes(bytes(1000))
+    tensor = TensorProto(data_type=element.code, dims=[11], data_location=TensorProto.EXTERNAL)
+    tensor.external_data.add(key="location", value="data")
+    external_data_helper.load_external_data_for_tensor(tensor, tmp_path)
+    assert len(tensor.raw_data) == element.raw_size(11)

@@ -19,6 +19,7 @@ from tests.support.weighted import (
     model_bytes,
     put_model,
 )
+from zonnx._storage import files
 
 SAVE = """
 import sys, zonnx
@@ -103,6 +104,42 @@ def test_progress_is_reported_and_ctrl_c_abandons_the_save(tmp_path, external):
     zonnx.save(model, path, save_as_external_data=external, _progress=lambda *r: reports.append(r))
     done, totals = zip(*reports, strict=True)
     assert len(done) > 2 and list(done) == sorted(done) and set(totals) == {done[-1]}
+
+
+def test_a_failed_save_leaves_an_empty_file_empty(tmp_path):
+    (path := tmp_path / "m.onnx").touch()
+    with pytest.raises(ZeroDivisionError):
+        zonnx.save(model_bytes(), path, _progress=lambda *_: 1 / 0)
+    assert path.read_bytes() == b""
+
+
+def save_before_data_is_read(monkeypatch, path, seeds, **options):
+    embed = files.embed_external
+
+    def save_then_embed(*arguments, **keywords):
+        if seed := next(seeds, None):
+            model = zonnx.load_from_string(model_bytes(seed))
+            model.model_version = seed
+            zonnx.save(model, path, save_as_external_data=True, **options)
+        return embed(*arguments, **keywords)
+
+    monkeypatch.setattr(files, "embed_external", save_then_embed)
+
+
+@pytest.mark.parametrize("shard", [None, SIZE], ids=["data_replaced", "data_removed"])
+def test_a_load_that_overlaps_a_save_does_not_mix_two_models(tmp_path, monkeypatch, shard):
+    path = put_model(tmp_path, external=True)
+    save_before_data_is_read(monkeypatch, path, iter([5]), max_shard_bytes=shard)
+    model = zonnx.load(path)
+    assert model.model_version == 5
+    assert_weights(model, seed=5)
+
+
+def test_a_load_does_not_chase_saves_for_ever(tmp_path, monkeypatch):
+    path = put_model(tmp_path, external=True)
+    save_before_data_is_read(monkeypatch, path, itertools.count(1))
+    with pytest.raises(OSError, match=r"saved over.*m\.onnx"):
+        zonnx.load(path)
 
 
 def test_a_mapped_source_that_shrank_fails_the_save(tmp_path):

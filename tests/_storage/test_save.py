@@ -1,6 +1,7 @@
 """Where a save goes, and what it writes."""
 
 import io
+import math
 import os
 import resource
 import stat
@@ -202,6 +203,34 @@ def test_data_that_another_model_uses_stays(tmp_path, model):
     assert_weights(zonnx.load(tmp_path / "m.onnx"))
     zonnx.save(model, tmp_path / "m.onnx", max_shard_bytes=SIZE)
     assert_weights(zonnx.load(other), seed=5)
+
+
+@pytest.mark.parametrize("name", ["other.pb", "other.json", "other.TXTPB", "other.onnxtxt"])
+def test_data_that_a_model_in_another_format_uses_stays(tmp_path, model, name):
+    other = zonnx.load_from_string(model_bytes(5))
+    zonnx.save(other, tmp_path / name, save_as_external_data=True, location="shared")
+    put(tmp_path / "tokens.json", b'{"location": 7}')
+    put(tmp_path / "empty.json", b"")
+    for _ in range(2):
+        zonnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location="shared")
+    assert_weights(zonnx.load(tmp_path / "m.onnx"))
+    assert_weights(zonnx.load(tmp_path / name), seed=5)
+    assert (tmp_path / "shared").stat().st_size < 7 * SIZE
+
+
+@pytest.mark.parametrize(
+    ("options", "files"),
+    [
+        ({"size_threshold": 1e3}, 2),
+        ({"size_threshold": math.inf}, 1),
+        ({"size_threshold": 2**64}, 1),
+        ({"max_shard_bytes": 1e5}, 4),
+    ],
+    ids=str,
+)
+def test_a_size_may_be_any_number(tmp_path, model, options, files):
+    zonnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, **options)
+    assert len(listing(tmp_path)) == files
 
 
 @pytest.mark.parametrize("dangling", [False, True])

@@ -190,6 +190,24 @@ def test_text_nests_exactly_as_deep_as_binary(form):
         zonnx.load_from_string(text.replace(innermost, deeper, 1), form)
 
 
+@pytest.mark.parametrize("form", ["protobuf", *FORMATS])
+@pytest.mark.parametrize("external", [False, True])
+def test_a_model_saves_only_if_it_would_load(tmp_path, form, external):
+    def save(depth):
+        model = nested_graphs(depth)
+        graph = model.graph
+        while graph.node:
+            graph = graph.node[0].attribute[0].g
+        graph.initializer.append(numpy_helper.from_array(np.ones(999, "f4"), "w"))
+        zonnx.save(model, tmp_path / "m", form, save_as_external_data=external)
+        return model
+
+    model = save(MAX_DEPTH - 3)
+    with pytest.raises(zonnx.EncodeError, match="deeper than the limit"):
+        save(MAX_DEPTH)
+    assert canonical(zonnx.load(tmp_path / "m", form)) == canonical(model)
+
+
 @pytest.mark.parametrize("form", FORMATS)
 def test_damaged_text_is_read_or_refused_with_a_position(form):
     model = parser.parse_model(

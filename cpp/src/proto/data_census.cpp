@@ -48,8 +48,13 @@ ModelProto load_structure(const fs::path& path) {
   return load_model(path, {.map = true, .external_data = false});
 }
 
+ModelProto load_structure_by_extension(const fs::path& path) {
+  const std::string extension = lower_case(path.extension().string());
+  return extension == ".onnx" || extension == ".pb" ? load_structure(path) : ModelProto();
+}
+
 const DataExtents& DataCensus::of_old_model() {
-  if (!old_) count_uses(model_, load_, old_.emplace());
+  if (!old_) count_uses(model_, load_.replaced, old_.emplace());
   return *old_;
 }
 
@@ -60,9 +65,8 @@ const DataExtents& DataCensus::of_other_models() {
   const fs::path replaced = fs::canonical(model_, ignored);
   for (const fs::path& entry :
        fs::directory_iterator(fs::absolute(model_).parent_path(), ignored)) {
-    if (lower_case(entry.extension().string()) == ".onnx" &&
-        fs::canonical(entry, ignored) != replaced) {
-      count_uses(entry, load_structure, *others_);
+    if (fs::canonical(entry, ignored) != replaced) {
+      count_uses(entry, load_.neighbour, *others_);
     }
   }
   return *others_;

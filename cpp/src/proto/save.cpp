@@ -157,7 +157,7 @@ void save_message(const Message& message, const fs::path& path) {
 
 void write_external_data(ModelProto& model, const DataFolder& folder) {
   // With no model being replaced, every old byte is kept.
-  detail::DataCensus census(folder.path() / "", detail::load_structure);
+  detail::DataCensus census(folder.path() / "", {});
   const SaveOptions options{.layout = Layout::kOneFile};
   detail::DataLayout layout(model, folder, "", options, census);
   detail::MeteredWriter writer(options.progress, 0);

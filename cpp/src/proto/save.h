@@ -10,7 +10,7 @@ namespace zonnx::detail {
 /// How a model's own file is spelt. Its data files are the same in every format.
 struct ModelFormat {
   std::function<Pieces(const ModelProto&)> encode;  // empty for protobuf's wire format
-  ModelLoader load = load_structure;
+  ModelLoaders load;
 };
 
 class ModelSave {

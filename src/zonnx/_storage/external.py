@@ -39,7 +39,8 @@ def read_external(
 
 def embed_external(
     model: ModelProto, base_dir: StrOrBytesPath, *, mmap: bool = False, threads: int = 0
-) -> None:
-    """Makes all external tensors ordinary ones, or none of them if it raises."""
+) -> int:
+    """Makes all external tensors ordinary ones, or none if it raises. Returns their number."""
     if tensors := [tensor for tensor, _ in _core.list_tensors(model, True)]:
         _core.embed_external(tensors, base_dir, mmap, threads)
+    return len(tensors)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import errno
 import io
 import os
+import sys
 
 from zonnx import _core
 from zonnx._messages import ModelProto, TensorProto
 from zonnx._messages.foreign import PROTOBUF_LIMIT, accepts_onnx
 from zonnx._storage.external import ModelFolder, embed_external
-from zonnx._storage.formats import PROTOBUF, registry
+from zonnx._storage.formats import PROTOBUF, TEXT_EXTENSIONS, registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,8 +21,11 @@ if TYPE_CHECKING:
     from zonnx.serialization import ProtoSerializer
 
     File: TypeAlias = IO[bytes] | str | os.PathLike[str]
+    Load: TypeAlias = Callable[[str], ModelProto]
     Progress: TypeAlias = Callable[[int, int], object]
     _M = TypeVar("_M", bound=_core.Message)
+
+_LOAD_ATTEMPTS = 10
 
 
 def load_model(
@@ -47,10 +51,23 @@ def load_model(
     if num_threads is not None and num_threads < 1:
         raise ValueError(f"num_threads must be at least 1, not {num_threads}")
     threads = min(num_threads or 0, 1024) if parallel else 1
-    model = load_message(ModelProto, f, format, mmap=mmap, threads=threads)
-    if load_external_data and (path := _path_of(f)) is not None:
-        embed_external(model, ModelFolder(path), mmap=mmap, threads=threads)
-    return model
+    path = _path_of(f)
+    # A save replaces the model before its data. So if the model is still in place once the data is
+    # read, the two belong together.
+    for _ in range(_LOAD_ATTEMPTS):
+        with _Pin(f) as pin:
+            model = load_message(ModelProto, f, format, mmap=mmap, threads=threads)
+            if not load_external_data or path is None:
+                return model
+            try:
+                count = embed_external(model, ModelFolder(path), mmap=mmap, threads=threads)
+            except (OSError, ValueError, _core.ValidationError):
+                if not pin.was_replaced():
+                    raise
+            else:
+                if count == 0 or not pin.was_replaced():
+                    return model
+    raise OSError(errno.EBUSY, "the model is saved over faster than it can be loaded", path)
 
 
 def load_tensor(f: File, format: str | None = None) -> TensorProto:
@@ -117,10 +134,10 @@ def save_model(
             save_as_external_data,
             os.fsencode(location or ""),
             not all_tensors_to_one_file,
-            size_threshold,
+            _byte_count(size_threshold),
             convert_attribute,
-            alignment or 0,
-            max_shard_bytes or 0,
+            _byte_count(alignment or 0),
+            _byte_count(max_shard_bytes or 0),
             _progress,
         )
         size = _core.save_model(model, path, _writer_of(f), options, _callbacks_of(serializer))
@@ -180,6 +197,24 @@ def require_relative(location: str) -> None:
         raise ValueError(f"location must be relative to the model's folder, not {location!r}")
 
 
+class _Pin:
+    """Holds the file at a path open, so that no new file can take its inode's number."""
+
+    def __init__(self, f: File) -> None:
+        self._file = io.FileIO(f) if not hasattr(f, "read") and os.path.isfile(f) else None
+
+    def __enter__(self) -> _Pin:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._file:
+            self._file.close()
+
+    def was_replaced(self) -> bool:
+        file = self._file
+        return bool(file and not os.path.samestat(os.fstat(file.fileno()), os.stat(file.name)))
+
+
 def _path_of(f: File) -> str | None:
     if isinstance(f, str | bytes | os.PathLike):
         return os.fsdecode(f)
@@ -202,20 +237,42 @@ def _serialize(serializer: ProtoSerializer, message: _core.Message) -> bytes:
     return contents.encode() if isinstance(contents, str) else bytes(contents)
 
 
+def _byte_count(size: float) -> int:
+    """As the core takes it. People write sizes as `2e9`, and no limit as `math.inf`."""
+    return int(max(0, min(size, sys.maxsize)))
+
+
 def _callbacks_of(
     serializer: ProtoSerializer,
-) -> tuple[Callable[[ModelProto], bytes], Callable[[str], ModelProto]] | tuple[None, None]:
-    """How the core writes a model in this format, and reads the one that it replaces."""
-    if serializer is PROTOBUF:
-        return None, None
+) -> tuple[Callable[[ModelProto], bytes] | None, Load, Load]:
+    """How the core writes a model in this format, reads the one it replaces, and reads others."""
+    return (
+        None if serializer is PROTOBUF else lambda model: _serialize(serializer, model),
+        lambda path: _load_references(path, serializer.supported_format),
+        _load_neighbour,
+    )
 
-    def load_old(path: str) -> ModelProto:
-        try:
-            return load_message(ModelProto, path, serializer.supported_format)
-        except Exception:  # each format has its own errors, and a broken model has no data to keep
-            return ModelProto()
 
-    return lambda model: _serialize(serializer, model), load_old
+def _load_neighbour(path: str) -> ModelProto:
+    format = registry.get_format_from_file_extension(os.path.splitext(path)[1])
+    return _load_references(path, format) if format else ModelProto()
+
+
+def _load_references(path: str, format: str) -> ModelProto:
+    """A model for the sake of its external tensors, or an empty one if the file has none."""
+    try:
+        if format in TEXT_EXTENSIONS and not _mentions(path, b"location"):
+            return ModelProto()  # spares parsing a data set that happens to be JSON
+        return load_message(ModelProto, path, format, mmap=True)
+    except Exception:  # each format has its own errors, and a broken model has no data to keep
+        return ModelProto()
+
+
+def _mentions(path: str, word: bytes) -> bool:
+    import mmap
+
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
+        return contents.find(word) >= 0
 
 
 def _writer_of(f: File) -> Callable[[memoryview], None] | None:
