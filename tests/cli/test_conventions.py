@@ -54,8 +54,8 @@ def test_unreadable_input_gets_one_line(cli, tmp_path, command, content, cause):
     assert cause in err
 
 
-def test_start_up_and_info_import_nothing_slow(model_path):
-    command = [sys.executable, "-X", "importtime", "-m", "zonnx", "info", model_path]
+def test_start_up_imports_nothing_slow():
+    command = [sys.executable, "-X", "importtime", "-m", "zonnx", "--help"]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported

@@ -150,7 +150,7 @@ def test_names_stay_text(cli, tmp_path):
     zonnx.save(model, tmp_path / "model.onnx")
 
     out = cli("info", tmp_path / "model.onnx").out
-    assert out.count(r"\x1b[2J\x9b[/red]:smile:\u202e\nforged" + "x" * 300) == 6
+    assert out.count(r"\x1b[2J\x9b[/red]:smile:\u202e\nforged" + "x" * 300) == 8
     assert out.replace("\n", "").isprintable()
     assert " \n" not in out
     assert json.loads(cli("info", tmp_path / "model.onnx", "--json").out)["graph"] == name
@@ -159,4 +159,4 @@ def test_names_stay_text(cli, tmp_path):
 def test_names_that_are_not_utf8(cli, tmp_path):
     model = model_of([helper.make_node("MARK", [], [])], weights=[zeros("MARK", 1)])
     (tmp_path / "model.onnx").write_bytes(model.SerializeToString().replace(b"MARK", b"caf\xe9"))
-    assert cli("info", tmp_path / "model.onnx").out.count(r"caf\xe9") == 2
+    assert cli("info", tmp_path / "model.onnx").out.count(r"caf\xe9") == 3

@@ -11,6 +11,8 @@ import typer
 _COMMANDS = [
     "info",
     "print",
+    "view",
+    "diff",
     "check",
     "check-model",
     "check-node",
@@ -20,6 +22,7 @@ _COMMANDS = [
     "merge",
     "simplify",
     "ops",
+    "doctor",
 ]
 
 

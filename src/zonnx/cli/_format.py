@@ -1,7 +1,12 @@
 """Counts, types and names as a person reads them."""
 
+from typing import TYPE_CHECKING
+
 import zonnx
 from zonnx._storage.element_types import BY_CODE
+
+if TYPE_CHECKING:
+    from zonnx._graph.node import Node
 
 
 def text(value: str | bytes) -> str:
@@ -11,6 +16,11 @@ def text(value: str | bytes) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def operator_name(node: "Node | zonnx.NodeProto") -> str:
+    domain = "" if node.domain in ("", "ai.onnx") else f"{text(node.domain)}."
+    return domain + text(node.op_type)
 
 
 def element_type_name(code: int) -> str:

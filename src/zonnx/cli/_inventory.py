@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from zonnx import AttributeProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
 from zonnx._storage.element_types import BY_CODE
-from zonnx.cli._format import text
+from zonnx.cli._format import operator_name, text
 
 _MOST_ELEMENTS = 2**63 - 1
 
@@ -48,9 +48,7 @@ class Inventory:
 
     def _add_nodes(self, nodes: Iterable[NodeProto]) -> None:
         for node in nodes:
-            operator = text(node.op_type)
-            if node.domain not in ("", "ai.onnx"):
-                operator = f"{text(node.domain)}.{operator}"
+            operator = operator_name(node)
             self.operators[operator] += 1
             for attribute in node.attribute:
                 if operator == "Constant" and node.output:

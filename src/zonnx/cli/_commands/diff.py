@@ -1,0 +1,128 @@
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from zonnx._core import ValidationError
+from zonnx.cli import _options
+from zonnx.cli._errors import FINDINGS, UserError, blaming
+from zonnx.cli._files import read_model
+from zonnx.cli._format import counted
+from zonnx.cli._output import print_json, print_lines, say
+from zonnx.cli._progress import progress
+from zonnx.cli._shapes import Shapes, parse_shapes
+
+if TYPE_CHECKING:
+    from zonnx._graph.graph import Model
+    from zonnx.cli._diff.changes import Change, Comparison
+    from zonnx.cli._diff.numbers import Results
+
+_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
+_SHOWN_OF_A_KIND = 20
+_OPEN_SIZE = 2
+
+
+def diff(
+    old_path: Annotated[Path, typer.Argument(metavar="OLD", help="The model to compare with.")],
+    new_path: Annotated[Path, typer.Argument(metavar="NEW", help="The model that may differ.")],
+    run: Annotated[
+        bool, typer.Option("--run", help="Also run both, and find the first value that diverges.")
+    ] = False,
+    shapes: Shapes = None,
+    rtol: Annotated[float, typer.Option(min=0, metavar="X", help="Relative tolerance.")] = 1e-3,
+    atol: Annotated[float, typer.Option(min=0, metavar="X", help="Absolute tolerance.")] = 1e-4,
+    as_json: _options.Json = False,
+) -> None:
+    """List how two models differ, and exit with 1 if they do."""
+    from zonnx._graph.collector import collector_paused
+    from zonnx.cli._diff.changes import Comparison
+    from zonnx.cli._diff.numbers import Tolerance, compare_runs
+
+    if shapes and not run:
+        raise UserError("--shape shapes the inputs of a run, so it needs --run")
+    input_shapes = parse_shapes(shapes)
+    old, new = _load(old_path), _load(new_path)
+    try:
+        with progress("Comparing"), collector_paused():
+            comparison = Comparison(old, new)
+    except (ValueError, TypeError) as error:
+        raise UserError(f"cannot compare {old_path} with {new_path}: {error}") from error
+    if not as_json:
+        _print_changes(comparison)
+    numbers = None
+    if run:
+        feeds = _feeds(old_path, old, input_shapes)
+        with progress("Running"):
+            runs = _run(old_path, old, feeds), _run(new_path, new, _for_new(feeds, comparison))
+            numbers = compare_runs(comparison, *runs, Tolerance(rtol, atol))
+    differs = bool(comparison.changes or (numbers and numbers["first_divergence"]))
+    if as_json:
+        changes = [change._asdict() for change in comparison.changes]
+        print_json(
+            {"same": not differs, "changes": changes, "renamed": comparison.renamed, "run": numbers}
+        )
+    elif numbers:
+        _print_numbers(numbers)
+    raise typer.Exit(FINDINGS if differs else 0)
+
+
+def _load(path: Path) -> "Model":
+    from zonnx._graph.importer import from_proto
+
+    with blaming(path, ValueError, ValidationError):
+        model = from_proto(read_model(path))
+        for graph in model.graph, *model.functions.values():
+            graph.sort()
+    return model
+
+
+def _feeds(path: Path, model: "Model", shapes: dict[str, list[int | str | None]]) -> dict[str, Any]:
+    from zonnx._runtime.random_inputs import random_inputs
+
+    with blaming(path, ValueError, MemoryError):
+        return random_inputs(model, size=_OPEN_SIZE, shapes=shapes)
+
+
+def _for_new(feeds: dict[str, Any], comparison: "Comparison") -> dict[str, Any]:
+    return {new.name: feeds[old.name] for old, new in comparison.inputs if old.name in feeds}
+
+
+def _run(path: Path, model: "Model", feeds: dict[str, Any]) -> "Results":
+    from zonnx._runtime.errors import RUN_ERRORS
+    from zonnx._runtime.feeds import accept
+    from zonnx.cli._diff.numbers import results
+
+    with blaming(path, ValueError, ValidationError, *RUN_ERRORS):
+        yield from results(model.graph, accept(model.graph, feeds))
+
+
+def _print_changes(comparison: "Comparison") -> None:
+    counts: Counter[tuple[str, str]] = Counter()
+    lines = []
+    for change in comparison.changes:
+        counts[kind := (change.part, change.change)] += 1
+        if counts[kind] <= _SHOWN_OF_A_KIND:
+            lines.append(_line(change))
+    if left_out := len(comparison.changes) - len(lines):
+        lines.append(f"and {left_out:,} more, which --json lists")
+    print_lines(lines)
+    summary = counted(len(comparison.changes), "difference") if counts else "no differences"
+    if comparison.renamed:
+        summary += f", apart from {counted(comparison.renamed, 'inner name')}"
+    say(summary, "bold")
+
+
+def _line(change: "Change") -> str:
+    parts = *change.within, change.subject, change.detail
+    return f"{_SIGNS[change.change]} {': '.join(filter(None, parts))}"
+
+
+def _print_numbers(numbers: dict[str, Any]) -> None:
+    say()
+    print_lines(f"output {name!r}: {gap or 'agrees'}" for name, gap in numbers["outputs"].items())
+    if first := numbers["first_divergence"]:
+        origin = f", from {first['node']}" if first["node"] else ""
+        say(f"first to diverge is {first['value']!r}{origin}: {first['detail']}", "bold")
+    else:
+        say(f"no divergence in {counted(numbers['compared'], 'shared value')}", "bold")

@@ -1,0 +1,1 @@
+"""What one run of a model costs, worked out from inferred shapes."""

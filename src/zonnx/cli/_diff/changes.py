@@ -1,0 +1,283 @@
+"""Lists what differs between two models."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from zonnx import GraphProto, TypeProto
+from zonnx._graph import attributes
+from zonnx._graph.attributes import AttributeRef
+from zonnx._graph.graph import Function, Graph, Model
+from zonnx._graph.node import Node
+from zonnx._graph.value import Value
+from zonnx.cli._diff import weights
+from zonnx.cli._diff.matching import Matching, is_weight, operations, pairs_by
+from zonnx.cli._format import operator_name, text, type_name
+from zonnx.ops._registry import join_name
+
+Part = Literal["model", "input", "output", "function", "node", "attribute", "weight"]
+_LONGEST_SHOWN = 60
+
+
+class Change(NamedTuple):
+    part: Part
+    change: Literal["added", "removed", "changed"]
+    subject: str
+    detail: str
+    within: tuple[str, ...]
+    """The functions and subgraphs around it, outermost first."""
+
+
+class Comparison:
+    """Names that a caller of the model cannot see are no change, and are only counted."""
+
+    def __init__(self, old: Model, new: Model) -> None:
+        self.changes: list[Change] = []
+        self.matching = Matching()
+        self.renamed = 0
+        self._within: tuple[str, ...] = ()
+        self._compared: set[tuple[Value, Value]] = set()
+        self._seen_weights: set[Value] = set()
+
+        self._entries("model", _header(old), _header(new))
+        if list(old.source.training_info) != list(new.source.training_info):
+            self._note("model", "changed", "training_info")
+        self.inputs = self._ports("input", _inputs(old.graph), _inputs(new.graph))
+        self.outputs = self._ports("output", old.graph.outputs, new.graph.outputs)
+        self._graphs(old.graph, new.graph, self.inputs, self.outputs)
+        for key in old.functions | new.functions:
+            self._functions(old.functions.get(key), new.functions.get(key))
+
+    def _note(self, part: Part, change: Any, subject: str, detail: str = "") -> None:
+        self.changes.append(Change(part, change, subject, detail, self._within))
+
+    def _ports(
+        self, part: Part, old: Sequence[Value], new: Sequence[Value]
+    ) -> list[tuple[Value, Value]]:
+        """Pairs them by name, and those that are left by position."""
+        pairs = list(pairs_by(lambda value: value.name, old, new, in_order=True))
+        paired = {value for pair in pairs for value in pair}
+        orders = [[value.name for value in side if value in paired] for side in (old, new)]
+        if orders[0] != orders[1]:
+            self._note(part, "changed", f"order of {part}s", _arrow(*orders))
+        pairs += (pair for pair in zip(old, new, strict=False) if paired.isdisjoint(pair))
+        paired.update(*pairs)
+        for a, b in pairs:
+            if a.name != b.name:
+                self._note(part, "changed", f"{part} {a.name!r}", f"renamed to {b.name!r}")
+            if (before := _declared(a)) != (after := _declared(b)):
+                self._note(part, "changed", f"{part} {a.name!r}", f"{before} -> {after}")
+        for change, side in ("removed", old), ("added", new):
+            for value in side:
+                if value not in paired:
+                    self._note(part, change, f"{part} {value.name!r}", _declared(value))
+        return pairs
+
+    def _functions(self, old: Function | None, new: Function | None) -> None:
+        either = old or new
+        assert either is not None
+        domain, name, overload = either.id
+        subject = f"function {join_name(domain, name)}{overload and f':{overload}'}"
+        if old is None or new is None:
+            self._note("function", "added" if new else "removed", subject)
+            return
+        self._within = (subject,)
+        self._entries("function", _signature(old), _signature(new))
+        self._bodies(old, new)
+        self._within = ()
+
+    def _bodies(self, old: Graph, new: Graph) -> None:
+        """A subgraph or a function takes its inputs and gives its outputs by position."""
+        ports: dict[Part, list[tuple[Value, ...]]] = {
+            "input": [old.inputs, new.inputs],
+            "output": [old.outputs, new.outputs],
+        }
+        for part, (before, after) in ports.items():
+            if len(before) != len(after):
+                self._note(part, "changed", f"number of {part}s", _arrow(len(before), len(after)))
+        inputs, outputs = (list(zip(*sides, strict=False)) for sides in ports.values())
+        self._graphs(old, new, inputs, outputs)
+
+    def _graphs(
+        self,
+        old: Graph,
+        new: Graph,
+        inputs: Sequence[tuple[Value, Value]],
+        outputs: Sequence[tuple[Value, Value]],
+    ) -> None:
+        for pair in inputs:
+            self.matching.pair_values(*pair)
+        self.matching.match(old, new, outputs)
+        for node in operations(old):
+            if partner := self.matching.nodes.get(node):
+                self._nodes(node, partner)
+            else:
+                self._note("node", "removed", str(node))
+        for node in operations(new):
+            if node not in self.matching.nodes:
+                self._note("node", "added", str(node))
+        for a, b in outputs:
+            if not self._correspond(a, b):
+                self._note("output", "changed", f"output {a.name!r}", f"now from {_origin(b)}")
+        self._remaining_weights(_weights(old), _weights(new))
+
+    def _nodes(self, old: Node, new: Node) -> None:
+        names = [(node.name, *(value.name for value in node.outputs)) for node in (old, new)]
+        self.renamed += names[0] != names[1]
+        operators = [_operator(node) for node in (old, new)]
+        if operators[0] != operators[1]:
+            self._note("node", "changed", str(old), " -> ".join(operators))
+        for index, (a, b) in enumerate(zip_longest(old.inputs, new.inputs, fillvalue=Value(""))):
+            if not self._correspond(a, b):
+                detail = f"input {index}: {_origin(a)} -> {_origin(b)}"
+                self._note("node", "changed", str(old), detail)
+        given = [[i for i, value in enumerate(node.outputs) if value.name] for node in (old, new)]
+        if given[0] != given[1]:
+            self._note("node", "changed", str(old), f"outputs in use: {_arrow(*given)}")
+        for name in old.attributes | new.attributes:
+            self._setting("attribute", f"{old}: {name}", old.attribute(name), new.attribute(name))
+
+    def _correspond(self, old: Value, new: Value) -> bool:
+        """Weights correspond by where they are read, and are compared as they are met."""
+        if is_weight(old) and is_weight(new):
+            self._weight_pair(old, new)
+            return True
+        is_undefined = old.graph is None and new.graph is None
+        return old.name == new.name if is_undefined else self.matching.values.get(old) is new
+
+    def _weight_pair(self, old: Value, new: Value) -> None:
+        if (old, new) in self._compared:
+            return
+        self._compared.add((old, new))
+        self._seen_weights |= {old, new}
+        a, b = weights.stored(old), weights.stored(new)
+        assert a is not None and b is not None
+        subject = f"weight {old.name!r}" + (f" (now {new.name!r})" if old.name != new.name else "")
+        if found := weights.difference(a, b):
+            self._note("weight", "changed", subject, found)
+        elif (old.producer is None) != (new.producer is None):
+            held = "now in a Constant node" if new.producer else "now an initializer"
+            self._note("weight", "changed", subject, held)
+        else:
+            self.renamed += old.name != new.name
+
+    def _remaining_weights(self, old: list[Value], new: list[Value]) -> None:
+        def unseen(values: list[Value]) -> list[Value]:
+            return [value for value in values if value not in self._seen_weights]
+
+        for key in lambda value: value.name, self.matching.sample:
+            for pair in pairs_by(key, unseen(old), unseen(new), in_order=True):
+                self._weight_pair(*pair)
+        for change, side in ("removed", old), ("added", new):
+            for value in unseen(side):
+                tensor = weights.stored(value)
+                assert tensor is not None
+                self._note("weight", change, f"weight {value.name!r}", weights.type_text(tensor))
+
+    def _entries(self, part: Part, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+        for name in {**old, **new}:
+            self._setting(part, name, old.get(name), new.get(name))
+
+    def _setting(self, part: Part, subject: str, old: Any, new: Any) -> None:
+        if old is None or new is None:
+            if old is not new:
+                change, value = ("added", new) if old is None else ("removed", old)
+                self._note(part, change, subject, _shown(value))
+        elif isinstance(old, Graph) and isinstance(new, Graph):
+            self._within += (subject,)
+            self._bodies(old, new)
+            self._within = self._within[:-1]
+        elif isinstance(old, weights.Stored) and isinstance(new, weights.Stored):
+            if found := weights.difference(old, new):
+                self._note(part, "changed", subject, found)
+        elif _are_lists_of_messages(old, new):
+            for index, pair in enumerate(zip(old, new, strict=True)):
+                self._setting(part, f"{subject}[{index}]", *pair)
+        elif old != new and not (_is_numeric(old) and repr(old) == repr(new)):  # NaN is itself
+            self._note(part, "changed", subject, _arrow(old, new))
+
+
+def _header(model: Model) -> dict[str, Any]:
+    metadata = {f"metadata {text(e.key)!r}": text(e.value) for e in model.source.metadata_props}
+    return {"IR version": model.ir_version, **_opsets(model.opsets), **metadata}
+
+
+def _signature(function: Function) -> dict[str, Any]:
+    source = function.source
+    defaults = {f"default of {a.name!r}": attributes.decode(a) for a in source.attribute_proto}
+    return {
+        **_opsets(function.opsets),
+        "attributes": sorted(map(text, source.attribute)),
+        **defaults,
+    }
+
+
+def _opsets(opsets: Mapping[str, int]) -> dict[str, int]:
+    return {f"opset {text(domain) or 'ai.onnx'}": version for domain, version in opsets.items()}
+
+
+def _inputs(graph: Graph) -> list[Value]:
+    return [value for value in graph.inputs if not value.is_constant]
+
+
+def _weights(graph: Graph) -> list[Value]:
+    constants = (value for node in graph for value in node.outputs if value.is_constant)
+    return [*graph.initializers, *constants]
+
+
+def _declared(value: Value) -> str:
+    default = " with a default" if value.is_input and value.initializer is not None else ""
+    return (type_name(value.info.type) if value.info else "?") + default
+
+
+def _operator(node: Node) -> str:
+    overload = node.source.overload
+    return operator_name(node) + (f":{overload}" if overload else "")
+
+
+def _origin(value: Value) -> str:
+    if not value.name:
+        return "nothing"
+    source = "weight" if is_weight(value) else value.producer and value.producer.op_type
+    return f"{value.name!r} ({source or 'input'})"
+
+
+def _is_numeric(value: Any) -> bool:
+    return isinstance(value[0] if isinstance(value, tuple) and value else value, float)
+
+
+def _are_lists_of_messages(*values: Any) -> bool:
+    lists: Iterable[bool] = (
+        isinstance(value, tuple) and bool(value) and isinstance(value[0], Graph | weights.Stored)
+        for value in values
+    )
+    return all(lists) and len(values[0]) == len(values[1])
+
+
+def _arrow(old: Any, new: Any) -> str:
+    before, after = _shown(old), _shown(new)
+    if before == after and isinstance(old, tuple) and isinstance(new, tuple):
+        count = sum(a != b for a, b in zip_longest(old, new))
+        return f"{count:,} of {max(len(old), len(new)):,} items changed"
+    return f"{before} -> {after}"
+
+
+def _shown(value: Any) -> str:
+    match value:
+        case tuple() | list():
+            shown = f"[{', '.join(map(_shown, value[:_LONGEST_SHOWN]))}]"
+        case float():
+            shown = str(np.float32(value))
+        case AttributeRef(name):
+            shown = f"@{name}"
+        case TypeProto():
+            shown = type_name(value)
+        case _ if isinstance(value, weights.Stored):
+            shown = weights.type_text(value)
+        case Graph() | GraphProto():
+            shown = f"graph {value.name!r}"
+        case _:
+            shown = repr(value)
+    return shown if len(shown) <= _LONGEST_SHOWN else f"{shown[:_LONGEST_SHOWN]}..."

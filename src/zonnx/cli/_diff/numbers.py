@@ -1,0 +1,123 @@
+"""Runs two models side by side, and compares the values that they have in common."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zonnx._graph.graph import Graph
+from zonnx._graph.value import Value, tensor_to_array
+from zonnx._runtime.compiler import Compiler
+from zonnx._runtime.errors import failure
+from zonnx._runtime.plan import Plan
+from zonnx._runtime.schedule import last_uses, needed, operands
+from zonnx._runtime.values import describe, read_only
+from zonnx._storage import element_types
+from zonnx.cli._diff.changes import Comparison
+from zonnx.cli._diff.weights import largest_gap, unequal
+
+Results = Iterator[tuple[Value, Any]]
+
+
+class Tolerance(NamedTuple):
+    rtol: float
+    atol: float
+
+
+def results(graph: Graph, feeds: Mapping[Value, Any]) -> Results:
+    """Each result as it is computed, and then outputs that no node gives. Few are held at once."""
+    Plan(graph)  # Refuses unknown operators before any work is done.
+    compiler, alive = Compiler(), {value: read_only(fed) for value, fed in feeds.items()}
+
+    def fetch(value: Value) -> Any:
+        if value in alive or not value.name:
+            return alive.get(value)
+        if value.initializer is None:
+            raise ValueError(f"nothing defines {value.name!r}")
+        return read_only(tensor_to_array(value.initializer, graph))
+
+    nodes = needed(graph, feeds, graph.outputs)
+    for node, dying in zip(nodes, last_uses(nodes, graph.outputs), strict=True):
+        inputs = list(map(fetch, operands(node)))
+        try:
+            with np.errstate(all="ignore"):
+                outputs = compiler.compile(node)(inputs)
+        except Exception as error:
+            raise failure(node, inputs, error) from error
+        for value, result in zip(node.outputs, outputs, strict=False):
+            if value.name:
+                alive[value] = read_only(result)
+                yield value, result
+        for value in dying:
+            alive.pop(value, None)
+    yield from ((value, fetch(value)) for value in graph.outputs if value.producer is None)
+
+
+def compare_runs(
+    comparison: Comparison, old: Results, new: Results, tolerance: Tolerance
+) -> dict[str, Any]:
+    partners = dict(_shared_results(comparison)) | dict(comparison.outputs)
+    # Several of the old outputs may have one partner.
+    waiting = Counter(partners.values())
+    ahead: dict[Value, Any] = {}
+    gaps: dict[Value, str | None] = {}
+    for value, result in old:
+        if (partner := partners.get(value)) is None or value in gaps:
+            continue
+        while partner not in ahead and (computed := next(new, None)):
+            if waiting[computed[0]]:
+                ahead[computed[0]] = computed[1]
+        if partner in ahead:
+            gaps[value] = divergence(result, ahead[partner], tolerance)
+            waiting[partner] -= 1
+            if not waiting[partner]:
+                del ahead[partner]
+    diverging = (
+        {"value": value.name, "node": value.producer and str(value.producer), "detail": gap}
+        for value, gap in gaps.items()
+        if gap
+    )
+    return {
+        "compared": len(gaps),
+        "first_divergence": next(diverging, None),
+        "outputs": {value.name: gaps[value] for value, _ in comparison.outputs},
+    }
+
+
+def _shared_results(comparison: Comparison) -> Iterator[tuple[Value, Value]]:
+    """Paired results that a paired node reads alike. A Conv that took in its bias has none."""
+    for old, new in comparison.matching.values.items():
+        if old.producer is None or new.producer is None:
+            continue
+        for reader in old.consumers:
+            partner = comparison.matching.nodes.get(reader)
+            if partner and partner.input(reader.inputs.index(old)) is new:
+                yield old, new
+                break
+
+
+def divergence(old: Any, new: Any, tolerance: Tolerance) -> str | None:
+    """Floats may differ by the tolerance, and NaN equals NaN. All else must be equal."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        if old.keys() != new.keys():
+            return "their keys differ"
+        old, new = np.array([*old.values()]), np.array([new[key] for key in old])
+    if (before := describe(old)) != (after := describe(new)):
+        return f"{before} -> {after}"
+    if isinstance(old, list):
+        gaps = (divergence(a, b, tolerance) for a, b in zip(old, new, strict=True))
+        return next((f"item {index}: {gap}" for index, gap in enumerate(gaps) if gap), None)
+    if old is None or np.array_equal(old, new):
+        return None
+    kind = element_types.of_dtype(old.dtype).kind
+    if kind in ("float", "complex"):
+        wide = old.dtype if old.dtype.itemsize >= 4 else np.float32
+        a, b = old.astype(wide, copy=False), new.astype(wide, copy=False)
+        with np.errstate(all="ignore"):
+            apart = ~np.isclose(b, a, *tolerance, equal_nan=True)
+    else:
+        apart = old != new
+    if not (count := int(np.count_nonzero(apart))):
+        return None
+    return unequal(count, old.size, 0 if kind == "string" else largest_gap(old[apart], new[apart]))
