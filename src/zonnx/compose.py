@@ -138,7 +138,7 @@ def add_prefix_graph(
 
     `name_map` gives new names for values from outside the graph, and receives those made here.
     """
-    graph = _required(graph, GraphProto) if inplace else copy.deepcopy(_required(graph, GraphProto))
+    graph = _to_edit(graph, GraphProto, inplace)
     kinds = rename_nodes, rename_edges, rename_inputs, rename_outputs, rename_initializers
     names = prefix_graph(graph, Prefix(prefix, *kinds, rename_value_infos), name_map or {})
     if name_map is not None:
@@ -159,7 +159,7 @@ def add_prefix(
     inplace: bool | None = False,
 ) -> ModelProto:
     """As `add_prefix_graph`. Local functions are renamed with all their calls."""
-    model = _required(model, ModelProto) if inplace else copy.deepcopy(_required(model, ModelProto))
+    model = _to_edit(model, ModelProto, inplace)
     kinds = rename_nodes, rename_edges, rename_inputs, rename_outputs, rename_initializers
     prefix_model(model, Prefix(prefix, *kinds, rename_value_infos, rename_functions))
     return model
@@ -169,17 +169,20 @@ def expand_out_dim_graph(
     graph: GraphProto, dim_idx: int, inplace: bool | None = False
 ) -> GraphProto:
     """As `expand_out_dim`, with nodes for opset 13 and later."""
-    expanded = expand_out_dim(ModelProto(graph=_required(graph, GraphProto)), dim_idx)
-    return _delivered(expanded.graph, graph, inplace)
+    graph = _to_edit(graph, GraphProto, inplace)
+    expand_outputs(graph, dim_idx, _signatures.latest_opset(""))
+    return graph
 
 
 def expand_out_dim(model: ModelProto, dim_idx: int, inplace: bool | None = False) -> ModelProto:
     """Gives every output a dimension of size 1 at `dim_idx`, which may count from the end."""
-    with collector_paused():
-        expanded = importer.from_proto(_required(model, ModelProto))
-        opset = expanded.opsets.setdefault("", _signatures.latest_opset(""))
-        expand_outputs(expanded.graph, dim_idx, opset)
-        return _delivered(exporter.to_proto(expanded), model, inplace)
+    model = _to_edit(model, ModelProto, inplace)
+    imported = importer.opsets_of(model.opset_import).get("")
+    opset = imported or _signatures.latest_opset("")
+    expand_outputs(model.graph, dim_idx, opset)
+    if imported is None:
+        model.opset_import.add(domain="", version=opset)
+    return model
 
 
 def _required(proto: _Proto, kind: type[_Proto]) -> _Proto:
@@ -188,11 +191,9 @@ def _required(proto: _Proto, kind: type[_Proto]) -> _Proto:
     return proto
 
 
-def _delivered(result: _Proto, original: _Proto, inplace: bool | None) -> _Proto:
-    if not inplace:
-        return result
-    original.CopyFrom(result)
-    return original
+def _to_edit(proto: _Proto, kind: type[_Proto], inplace: bool | None) -> _Proto:
+    proto = _required(proto, kind)
+    return proto if inplace else copy.deepcopy(proto)
 
 
 def _prefixed(model: ModelProto, prefix: str | None) -> Model:

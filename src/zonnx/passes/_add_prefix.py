@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from zonnx._graph.importer import canonical_domain
 from zonnx._messages import GraphProto, ModelProto, NodeProto
-from zonnx.passes._subgraphs import subgraphs_of
+from zonnx.passes._without_ir import rename_values, subgraphs_of
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def _prefix_graphs(
 ) -> dict[str, str]:
     names = {**outer, **_new_names(graphs, prefix)}
     for graph in graphs:
-        _rename_values(graph, names)
+        rename_values(graph, names)
         for node in graph.node if prefix.nodes else ():
             if name := node.name:
                 node.name = f"{prefix.text}{name}"
@@ -80,29 +80,6 @@ def _new_names(graphs: list[GraphProto], prefix: Prefix) -> dict[str, str]:
     if clashes := kept.intersection(new_names.values()):
         raise ValueError(f"the prefix {prefix.text!r} would make a second {min(clashes)!r}")
     return new_names
-
-
-def _rename_values(graph: GraphProto, names: Mapping[str, str]) -> None:
-    renamed = names.get
-    for node in graph.node:
-        node.input[:] = [renamed(name, name) for name in node.input]
-        node.output[:] = [renamed(name, name) for name in node.output]
-        for configuration in node.device_configurations:
-            for spec in configuration.sharding_spec:
-                spec.tensor_name = renamed(spec.tensor_name, spec.tensor_name)
-    sparse = [
-        part for tensor in graph.sparse_initializer for part in (tensor.values, tensor.indices)
-    ]
-    for tensor in *graph.initializer, *sparse:
-        if tensor.name in names:
-            tensor.name = names[tensor.name]
-    for info in *graph.input, *graph.output, *graph.value_info:
-        if info.name in names:
-            info.name = names[info.name]
-    for note in graph.quantization_annotation:
-        note.tensor_name = renamed(note.tensor_name, note.tensor_name)
-        for entry in note.quant_parameter_tensor_names:
-            entry.value = renamed(entry.value, entry.value)
 
 
 def _prefix_functions(model: ModelProto, graphs: list[GraphProto], text: str) -> None:

@@ -22,7 +22,7 @@ from zonnx._messages import (
 )
 from zonnx._storage import arrays
 from zonnx._storage.element_types import BY_CODE
-from zonnx.passes._subgraphs import subgraphs_of
+from zonnx.passes._without_ir import names_defined_in, subgraphs_of
 
 _FILLABLE = BY_CODE.keys() - {TensorProto.STRING, TensorProto.COMPLEX64, TensorProto.COMPLEX128}
 _RESHAPE_ALLOWS_ZERO = 14
@@ -38,13 +38,7 @@ class Filling:
 def replace_constants(root: GraphProto | FunctionProto, opset: int, filling: Filling) -> None:
     """ConstantOfShape nodes that are already there get the new contents too."""
     bodies: list[GraphProto | FunctionProto] = [root, *subgraphs_of(root)]
-    graphs = [body for body in bodies if isinstance(body, GraphProto)]
-    taken = {name for body in bodies for node in body.node for name in node.output}
-    taken.update(root.input if isinstance(root, FunctionProto) else ())
-    for graph in graphs:
-        taken.update(info.name for info in graph.input)
-        taken.update(tensor.name for tensor in graph.initializer)
-        taken.update(tensor.values.name for tensor in graph.sparse_initializer)
+    taken = names_defined_in(bodies)
     # Innermost first, since rewriting a list of nodes copies their subgraphs.
     for body in reversed(bodies):
         _Rewriter(opset, filling, taken).rewrite(body)
