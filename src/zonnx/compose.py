@@ -11,6 +11,7 @@ from zonnx._graph import exporter, importer
 from zonnx._graph.collector import collector_paused
 from zonnx._graph.graph import Model
 from zonnx._messages import GraphProto, ModelProto
+from zonnx._messages.foreign import accepts_onnx
 from zonnx.passes import _merge_graphs
 from zonnx.passes._add_prefix import Prefix, prefix_graph, prefix_model
 from zonnx.passes._expand_outputs import expand_outputs
@@ -29,6 +30,7 @@ __all__ = [
 _Proto = TypeVar("_Proto", GraphProto, ModelProto)
 
 
+@accepts_onnx
 def check_overlapping_names(
     g1: GraphProto, g2: GraphProto, io_map: list[tuple[str, str]] | None = None
 ) -> list[tuple[str, list[str]]]:
@@ -49,6 +51,7 @@ def check_overlapping_names(
     return overlaps
 
 
+@accepts_onnx
 def merge_graphs(
     g1: GraphProto,
     g2: GraphProto,
@@ -65,6 +68,7 @@ def merge_graphs(
     return merge_models(m1, m2, io_map, inputs, outputs, prefix1, prefix2, name, doc_string).graph
 
 
+@accepts_onnx
 def merge_models(
     m1: ModelProto,
     m2: ModelProto,
@@ -122,6 +126,7 @@ def merge_models(
     return merged
 
 
+@accepts_onnx
 def add_prefix_graph(
     graph: GraphProto,
     prefix: str,
@@ -146,6 +151,7 @@ def add_prefix_graph(
     return graph
 
 
+@accepts_onnx
 def add_prefix(
     model: ModelProto,
     prefix: str,
@@ -165,6 +171,7 @@ def add_prefix(
     return model
 
 
+@accepts_onnx
 def expand_out_dim_graph(
     graph: GraphProto, dim_idx: int, inplace: bool | None = False
 ) -> GraphProto:
@@ -174,6 +181,7 @@ def expand_out_dim_graph(
     return graph
 
 
+@accepts_onnx
 def expand_out_dim(model: ModelProto, dim_idx: int, inplace: bool | None = False) -> ModelProto:
     """Gives every output a dimension of size 1 at `dim_idx`, which may count from the end."""
     model = _to_edit(model, ModelProto, inplace)

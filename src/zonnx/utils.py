@@ -5,6 +5,7 @@ import os
 from zonnx import checker, shape_inference
 from zonnx._graph.collector import collector_paused
 from zonnx._messages import ModelProto
+from zonnx._messages.foreign import accepts_onnx
 from zonnx._storage import files
 from zonnx.passes._extract import Extraction
 
@@ -14,6 +15,7 @@ __all__ = ["Extractor", "extract_model"]
 class Extractor:
     """Cuts any number of parts out of a model as it is now. They share its weights."""
 
+    @accepts_onnx
     def __init__(self, model: ModelProto) -> None:
         self.model = model
         self.graph = model.graph

@@ -153,6 +153,7 @@ class OpRun(abc.ABC):
         *args: Any,
         linked_attributes: Mapping[str, Any] | None = None,
         context: dict[str, Any] | None = None,
+        bindings: object = None,  # onnx's evaluator passes it; here a context variable does
     ) -> tuple[Any, ...]:
         keywords = {name: getattr(self, name) for name in self.attributes_names_}
         for name, value in keywords.items():

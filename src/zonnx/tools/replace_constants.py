@@ -6,6 +6,7 @@ from typing import TypeVar
 from zonnx import _signatures
 from zonnx._graph.importer import opsets_of
 from zonnx._messages import FunctionProto, GraphProto, ModelProto
+from zonnx._messages.foreign import accepts_onnx
 from zonnx.passes._replace_constants import Filling, replace_constants
 
 __all__ = ["replace_initializer_by_constant_of_shape"]
@@ -13,6 +14,7 @@ __all__ = ["replace_initializer_by_constant_of_shape"]
 _Proto = TypeVar("_Proto", FunctionProto, GraphProto, ModelProto)
 
 
+@accepts_onnx
 def replace_initializer_by_constant_of_shape(
     onx: _Proto,
     threshold: int = 128,

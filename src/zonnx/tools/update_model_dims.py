@@ -4,11 +4,13 @@ from typing import Any
 
 from zonnx._graph.importer import temporary_view
 from zonnx._messages import ModelProto
+from zonnx._messages.foreign import accepts_onnx
 from zonnx.passes._update_dims import update_dims
 
 __all__ = ["update_inputs_outputs_dims"]
 
 
+@accepts_onnx
 def update_inputs_outputs_dims(
     model: ModelProto, input_dims: dict[str, list[Any]], output_dims: dict[str, list[Any]]
 ) -> ModelProto:
