@@ -235,7 +235,7 @@ def test_the_ml_domain():
         ("y = Relu(z)", 13, 14, "reads 'z', which nothing defines"),
         ("t = Relu(x)", 13, 14, "nothing defines the output 'y'"),
         ("y = Softmax()", 12, 13, "is not valid: its input input is missing"),
-        ("y = Gemm(x, x, x)", 7, 6, "is not valid"),
+        ("y = Gemm(x, x, x)", 7, 6, "'x' is not a matrix"),
     ],
 )
 def test_bad_input(nodes, source, target, message):

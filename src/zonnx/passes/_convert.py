@@ -83,7 +83,6 @@ class _Converter:
         self._variants = Variants(model)
         self._obstacles: dict[Obstacle, None] = {}
         self._called_nodes = 0
-        self._failing: set[Node] = set()
         # By `_situation`: the nodes that needed no change, and what calls and failures came to.
         self._unchanged: set[Hashable] = set()
         self._callees: dict[Hashable, str] = {}
@@ -102,9 +101,6 @@ class _Converter:
         nodes = list(root.walk())
         _check_defined(root, nodes, place)
         self._inference.whole(root)
-        if root is self._model.graph:
-            problems = self._inference.problems
-            self._failing = {n for n in problems if isinstance(n, Node) and n.graph is root}
         self._nodes(nodes, place)
         calls = []
         for node in root.walk():
@@ -142,7 +138,7 @@ class _Converter:
         # Types that the node's own version does not take are the checker's business.
         checks_types = schema is None or unsupported_type(node, schema) is None
         try:
-            made = convert_node(node, self._opsets, checks_types=checks_types)
+            return convert_node(node, self._opsets, checks_types=checks_types)
         except NotExpressible as error:
             if situation not in self._nearest:
                 self._nearest[situation] = before.nearest_opset(self._opsets)
@@ -150,10 +146,6 @@ class _Converter:
             obstacle = Obstacle(f"{place}{node}", str(error), node.domain, self._nearest[situation])
             self._obstacles[obstacle] = None
             return []
-        # A node that cannot run has no meaning to keep. One in a subgraph may never be reached.
-        if node.graph is None and node in self._failing:
-            raise ConvertError(f"the model is not valid: {self._inference.problems[node]}")
-        return made
 
     def _expand(self, node: Node, place: str) -> None:
         """A node stays if its body needs a type or a rank that is not known."""

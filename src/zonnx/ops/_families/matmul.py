@@ -117,13 +117,21 @@ def gemm_body(
     return op.CastLike(total, b) if through_double else total
 
 
+def _refuse_other_ranks(*operands: Value) -> None:
+    for operand in operands:
+        if operand.rank not in (None, 2):
+            raise NotExpressible(f"{operand.name!r} is not a matrix")
+
+
 @upgrade("Gemm", to=7)
 def drop_broadcast_flag(op: Rewriter, *inputs: Value) -> Value:
+    _refuse_other_ranks(*inputs[:2])
     return op.same(*inputs, broadcast=None)
 
 
 @downgrade("Gemm", below=7)
 def set_broadcast_flag(op: Rewriter, *inputs: Value) -> Value:
+    _refuse_other_ranks(*inputs[:2])
     return op.same(*inputs, broadcast=1)
 
 
