@@ -110,6 +110,16 @@ def test_differing_opsets():
     np.testing.assert_allclose(got, weights / weights.sum(), rtol=1e-5)
 
 
+def test_a_body_keeps_its_meaning_inside_a_function_of_another_opset():
+    text = f"""{MAIN} {{ y = local.Old(x) }}
+        def Old (p) => (q) {{ q = local.New(p) }}
+        def New (p) => (q) {{ q = Softmax<axis = 0>(p) }}"""
+    model = parsed(text, opset=13)
+    model.functions[0].opset_import[0].version = 11
+    got = result_of(inline_selected_functions(model, [("local", "New")]))
+    np.testing.assert_allclose(got, np.exp(X) / np.exp(X).sum(0), rtol=1e-5)
+
+
 def test_a_function_brings_its_imports():
     model = parsed(
         f"""{MAIN} {{ y = local.F(x) }}

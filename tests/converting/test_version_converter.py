@@ -123,6 +123,7 @@ def test_a_function_whose_caller_omits_an_input():
 def test_a_function_that_nothing_calls_stays_if_it_can_be_converted_for_any_call():
     text = """g (float[2] x) => (float[2] y) { y = Relu(x) }
         def Kept <alpha> (p) => (q) { q = LeakyRelu<alpha: float = @alpha>(p) }
+        def Caller <axis> (p) => (q) { q = local.Gone<axis: int = @axis>(p) }
         def Gone <axis> (p) => (q) { q = Softmax<axis: int = @axis>(p) }"""
     (kept,) = preserved(parsed(text, 16), 12, x=X[0, 0, :2]).functions
     assert (kept.name, kept.opset_import[0].version) == ("Kept", 12)
@@ -214,6 +215,11 @@ def test_unknown_operators_stay_and_lend_their_declared_rank():
 def test_the_ir_version_fits(element, source, target, ir_version):
     model = parsed(f"g (float[2] x, {element}[2] unread) => (float[2] y) {{ y = Abs(x) }}", source)
     assert convert_version(model, target).ir_version == ir_version
+
+
+def test_a_model_from_before_imports_is_of_opset_1():
+    model = parse_model("<ir_version: 2> g (float[2] x) => (float[2] y) { y = Clip<min = 0.0>(x) }")
+    assert run_ort(convert_version(model, 13), {"x": np.float32([-1, 2])})[0].tolist() == [0, 2]
 
 
 def test_the_ml_domain():

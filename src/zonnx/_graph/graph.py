@@ -279,6 +279,11 @@ class Model:
         self.graph = Graph(self)
         self.functions: dict[FunctionId, Function] = {}
 
+    def all_opsets(self) -> dict[str, int]:
+        """For a domain that the model does not import, the first function that does decides."""
+        imports = self.opsets, *(function.opsets for function in self.functions.values())
+        return {domain: opset for each in reversed(imports) for domain, opset in each.items()}
+
     def function_called_by(self, node: Node) -> Function | None:
         return self.functions.get((node.domain, node.op_type, node.source.overload))
 

@@ -37,11 +37,16 @@ def convert_model(
     Nodes for which `expands` is true become their function bodies. The model need not be typed.
     ConvertError lists all that cannot be expressed, and leaves `model` half done.
     """
+    if model.ir_version in (1, 2) and not model.opsets:
+        # Imports came with IR version 3.
+        model.opsets[""] = 1
+        for node in model.walk():
+            node.opset = model.graph.opset_of(node.domain)
     _check_request(model, opsets)
     is_downgrade = any(opset < model.opsets.get(domain, 0) for domain, opset in opsets.items())
     with collector_paused():
         splice_calls(model, _takes_graphs)
-        _Converter(model, {"": DIALECT} | model.opsets | dict(opsets), expands).run()
+        _Converter(model, {"": DIALECT} | model.all_opsets() | dict(opsets), expands).run()
         model.opsets |= opsets
         if opsets:
             _complete_declarations(model.graph)
@@ -170,16 +175,20 @@ class _Converter:
             instance = Instance(function, call)
             self._root(instance.body, instance.body.opsets, f"function {function.name!r}: ")
             instance.generalise()
-            self._callees[key] = self._variants.add(function, instance.body)
+            self._callees[key] = (
+                function.name if self._obstacles else self._variants.add(function, instance.body)
+            )
         return self._callees[key]
 
     def _uncalled(self, function: Function) -> None:
         """Converts it for any call, or else leaves it out."""
         body = clone_function(function)
         self._root(body, body.opsets, f"function {function.name!r}: ")
-        if not self._obstacles:
+        if self._obstacles:
+            self._obstacles.clear()
+            self._callees.clear()
+        else:
             self._variants.add(function, body)
-        self._obstacles.clear()
 
 
 def _malformation(node: Node, schema: OpSchema) -> str | None:

@@ -24,9 +24,7 @@ def inline_functions(
     A function stays if it uses an operator that differs in the model's opset, unless `convert` is
     set and the operator is known. ConvertError and ValidationError leave `model` half done.
     """
-    opsets = dict(model.opsets)
-    for function in model.functions.values():
-        opsets = function.opsets | opsets
+    opsets = model.all_opsets()
 
     def agrees(node: Node) -> bool:
         opset = opsets.get(node.domain, node.opset)
@@ -44,13 +42,9 @@ def inline_functions(
 
     with collector_paused():
         chosen = {f for f in callees_first(model) if is_chosen(*f.id[:2]) and can_inline(f)}
-        must_convert = not all(agrees(node) for function in chosen for node in function.walk())
         domains = {function.id[0] for function in chosen}
         splice_calls(model, chosen.__contains__)
-        for imports in model.opsets, *(function.opsets for function in model.functions.values()):
-            if imports is model.opsets or must_convert:
-                imports.update({domain: opsets.get(domain, v) for domain, v in imports.items()})
-        if schema_functions or must_convert:
+        if schema_functions or (chosen and _has_stray_versions(model)):
             convert_model(model, {}, expands if schema_functions else None)
         _settle_imports(model, domains)
 
@@ -62,6 +56,16 @@ def _has_body(node: Node) -> bool:
         return False
     opsets = schema.all_function_opset_versions
     return schema._standard is None or any(opset <= node.opset for opset in opsets)
+
+
+def _has_stray_versions(model: Model) -> bool:
+    """Whether a spliced node would be another operator in the opset of its new place."""
+    return any(
+        node.schema is not _signatures.find(node.op_type, opset, node.domain)
+        for root in (model.graph, *model.functions.values())
+        for node in root.walk()
+        if node.opset != (opset := root.opset_of(node.domain))
+    )
 
 
 def _settle_imports(model: Model, inlined_domains: set[str]) -> None:

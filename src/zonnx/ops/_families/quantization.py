@@ -193,6 +193,8 @@ def _spread_in_graph(op: Rewriter, parameter: Value, x: Value, axis: int, block_
     if _is_per_tensor(parameter):
         return op.Reshape(parameter, []) if parameter.rank else parameter
     if block_size:
+        if None not in (x.rank, parameter.rank) and x.rank != parameter.rank:
+            raise NotExpressible(f"{parameter.name!r} lacks the rank of {x.name!r}, as blocks need")
         return repeated(op, parameter, axis, block_size, size_of(op, x, axis))
     trailing = -axis - 1 if axis < 0 else len(known_shape(x)) - axis - 1
     return op.Unsqueeze(parameter, list(range(1, trailing + 1))) if trailing else parameter
