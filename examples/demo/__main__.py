@@ -15,6 +15,7 @@ import numpy as np
 from transformer import build_transformer
 
 import zonnx
+from zonnx._runtime.random_inputs import random_inputs
 
 
 @contextmanager
@@ -38,10 +39,10 @@ def edit(model: zonnx.ModelProto) -> None:
 
 def reference_run(source: Path, inputs: Path | None) -> tuple[dict[str, Any], list[Any]]:
     """Inputs that the original model accepts, and its outputs for them."""
-    graph = zonnx.load(source, mmap=True, load_external_data=False).graph
+    model = zonnx.ir.from_proto(zonnx.load(source, mmap=True), typed=False)
     for free_size in 8, 1:
         try:
-            feed = dict(np.load(inputs)) if inputs else judge.guess_inputs(graph, free_size)
+            feed = dict(np.load(inputs)) if inputs else random_inputs(model, size=free_size)
             return feed, judge.run(source, feed)
         except Exception as error:  # onnxruntime's errors have no base class of their own.
             cause = error

@@ -14,13 +14,18 @@ class EvaluationError(RuntimeError, ValueError):
     """A graph cannot run on these inputs. onnx's evaluator raises either base class for that."""
 
 
+class InputError(EvaluationError):
+    """An input is missing, unknown, or not of the declared type."""
+
+
 RUN_ERRORS = (EvaluationError, *_KEPT_KINDS)
 
 
 def failure(node: Node, inputs: Sequence[Any], cause: Exception) -> Exception:
     """An error of much the same kind as `cause`, which names the node and its inputs' types."""
     kind = next((kind for kind in _KEPT_KINDS if isinstance(cause, kind)), EvaluationError)
-    kind = type(cause) if isinstance(cause, EvaluationError) else kind
+    if isinstance(cause, ValueError):
+        kind = type(cause) if isinstance(cause, EvaluationError) else EvaluationError
     pairs = [pair for pair in zip(node.inputs, inputs, strict=False) if pair[0].name]
     shown = [f"{value.name!r} is {describe(given)}" for value, given in pairs[:_SHOWN_INPUTS]]
     shown += ["..."] * (len(pairs) > _SHOWN_INPUTS)

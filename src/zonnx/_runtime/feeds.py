@@ -1,5 +1,6 @@
 """Checks what a caller feeds against what the graph declares."""
 
+import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
@@ -9,24 +10,29 @@ import numpy as np
 from zonnx._graph.graph import Graph
 from zonnx._graph.types import UNKNOWN, MapType, OptionalType, SequenceType, TensorType, Type
 from zonnx._graph.value import Value
-from zonnx._runtime.errors import EvaluationError
+from zonnx._runtime.errors import InputError
 from zonnx._runtime.values import describe
 
 _SHOWN_NAMES = 20
 
 
-def accept(graph: Graph, feeds: Mapping[str, Any]) -> dict[Value, Any]:
-    """The feeds as kernels take them. Types and ranks must be as declared; sizes need not."""
+def accept(graph: Graph, feeds: Mapping[str, Any], check: bool = True) -> dict[Value, Any]:
+    """The feeds as kernels take them. Names, types and ranks are checked; sizes are not."""
     inputs = {value.name: value for value in graph.inputs}
     for name in feeds:
-        if name not in inputs:
+        if check and name not in inputs:
             listed = [value for value in graph.inputs if value.initializer is None]
-            raise EvaluationError(unknown_name("input", name, listed))
+            raise InputError(unknown_name("input", name, listed))
     accepted = {v: normalized(feeds[name], v.type) for name, v in inputs.items() if name in feeds}
     for value, fed in accepted.items():
-        if problem := misfit(value, fed):
-            raise EvaluationError(problem)
+        if check and (problem := _misfit(value, fed)):
+            raise InputError(problem)
     return accepted
+
+
+def declaration(value: Value) -> str:
+    """Its type, without the serial numbers of sizes that have no name."""
+    return re.sub(r"\?\d+", "?", str(value.type))
 
 
 def unknown_name(role: str, name: str, known: Iterable[Value]) -> str:
@@ -37,11 +43,11 @@ def unknown_name(role: str, name: str, known: Iterable[Value]) -> str:
     return f"there is no {role} {name!r}; the {role}s are {', '.join(listed) or 'none'}"
 
 
-def misfit(value: Value, fed: Any) -> str | None:
+def _misfit(value: Value, fed: Any) -> str | None:
     if _fits(value.type, fed):
         return None
-    found = f"a sequence of {describe(fed[0])}" if fed is not None and _is_filled(fed) else ""
-    return f"input {value.name!r} must be {value.type}, but is {found or describe(fed)}"
+    found = f"a sequence of {describe(fed[0])}" if _is_filled(fed) else ""
+    return f"input {value.name!r} must be {declaration(value)}, but is {found or describe(fed)}"
 
 
 def normalized(fed: Any, type_: Type = UNKNOWN) -> Any:
@@ -49,8 +55,10 @@ def normalized(fed: Any, type_: Type = UNKNOWN) -> Any:
     if isinstance(type_, OptionalType):
         return normalized(fed, type_.item)
     element = type_.element if isinstance(type_, TensorType) else None
-    if fed is None or isinstance(fed, dict):
-        return fed
+    if fed is None:
+        return None
+    if isinstance(fed, dict):
+        return _normalized_map(fed, type_.item if isinstance(type_, MapType) else UNKNOWN)
     if isinstance(fed, list | tuple) and element is None:
         item = type_.item if isinstance(type_, SequenceType) else UNKNOWN
         return [normalized(part, item) for part in fed]
@@ -62,6 +70,14 @@ def normalized(fed: Any, type_: Type = UNKNOWN) -> Any:
     if element and is_plain and np.can_cast(array.dtype, element.dtype, "same_kind"):
         return np.array(fed, element.dtype)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _normalized_map(fed: dict[Any, Any], item: Type) -> dict[Any, Any]:
+    """`numpy_helper.to_dict` gives keys as bytes."""
+    keys = (key.decode() if isinstance(key, bytes) else key for key in fed)
+    if item == UNKNOWN or not isinstance(item, TensorType):
+        return dict(zip(keys, fed.values(), strict=True))
+    return dict(zip(keys, (normalized(v, item)[()] for v in fed.values()), strict=True))
 
 
 def _is_filled(fed: Any) -> bool:

@@ -11,8 +11,8 @@ from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx._runtime.compiler import Compiler, function_called_by
-from zonnx._runtime.errors import EvaluationError
-from zonnx._runtime.feeds import accept, unknown_name
+from zonnx._runtime.errors import EvaluationError, InputError
+from zonnx._runtime.feeds import accept, declaration, unknown_name
 from zonnx._runtime.program import Program
 from zonnx._runtime.schedule import needed
 from zonnx._runtime.values import owned, read_only
@@ -44,10 +44,12 @@ class Plan:
         if unknown:
             raise NotImplementedError(f"these operators are unknown: {', '.join(sorted(unknown))}")
 
-    def run(self, feeds: Mapping[str, Any], outputs: Sequence[str] | None = None) -> list[Any]:
+    def run(
+        self, feeds: Mapping[str, Any], outputs: Sequence[str] | None = None, check: bool = True
+    ) -> list[Any]:
         """Checks the feeds against the inputs' types. The results are the caller's to change."""
         wanted = self.graph.outputs if outputs is None else tuple(map(self._find, outputs))
-        return [owned(result) for result in self.compute(accept(self.graph, feeds), wanted)]
+        return [owned(result) for result in self.compute(accept(self.graph, feeds, check), wanted)]
 
     def compute(self, inputs: Mapping[Value, Any], wanted: Sequence[Value]) -> tuple[Any, ...]:
         """A result that shares memory with an input or a weight is read-only."""
@@ -61,8 +63,10 @@ class Plan:
             nodes = needed(self.graph, set(given), wanted)
             absent &= {*wanted, *(value for node in nodes for value in node.reads())}
         if absent:
-            listed = (f"{v.name!r} ({v.type})" for v in self.graph.inputs if v in absent)
-            raise EvaluationError(f"no value was given for the input {', '.join(listed)}")
+            listed = (
+                f"input {v.name!r} ({declaration(v)})" for v in self.graph.inputs if v in absent
+            )
+            raise InputError(f"no value was given for {', '.join(listed)}")
         return self._compiler.program(self.graph, given, wanted)
 
     def _find(self, name: str) -> Value:

@@ -41,8 +41,8 @@ def type_of(value: Any) -> Type:
 
 def describe(value: Any) -> str:
     """For messages: `float[2, 3]`."""
-    if isinstance(value, list | dict):
-        return f"a {'sequence' if isinstance(value, list) else 'map'} of length {len(value)}"
+    if isinstance(value, list | tuple | dict):
+        return f"a {'map' if isinstance(value, dict) else 'sequence'} of length {len(value)}"
     if not isinstance(value, np.ndarray):
         return "empty" if value is None else f"a {type(value).__name__}"
     try:

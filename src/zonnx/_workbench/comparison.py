@@ -14,6 +14,10 @@ from zonnx.ops._arrays import is_float
 _TOLERANCES = {16: 2e-2, 32: 2e-4, 64: 2e-6, 128: 2e-6}
 
 
+def tolerance_of(element: element_types.ElementType) -> float:
+    return _TOLERANCES.get(element.bits, 0) if element.kind in ("float", "complex") else 0
+
+
 def difference(got: Any, wanted: Any) -> str | None:
     """How two results differ beyond float rounding, if they do."""
     if isinstance(wanted, dict) and isinstance(got, dict):
@@ -30,7 +34,7 @@ def difference(got: Any, wanted: Any) -> str | None:
     if (got_element, got.shape) != (element, wanted.shape):
         return f"{TensorType(got_element, got.shape)}, not {TensorType(element, wanted.shape)}"
     if element.kind in ("float", "complex"):
-        tolerance = _TOLERANCES.get(element.bits, 0)
+        tolerance = tolerance_of(element)
         wide = np.complex128 if element.kind == "complex" else np.float64
         close = np.isclose(got.astype(wide), wanted.astype(wide), tolerance, tolerance, True)
     else:

@@ -23,6 +23,8 @@ _COMMANDS = [
     "simplify",
     "ops",
     "doctor",
+    "run",
+    "backend-test-tools",
 ]
 
 

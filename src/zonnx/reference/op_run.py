@@ -84,7 +84,7 @@ class SparseTensor:
         self.values, self.indices, self.shape = values, indices, shape
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> Any:
         return self.values.dtype
 
 
@@ -170,9 +170,9 @@ class OpRun(abc.ABC):
     @staticmethod
     def implicit_inputs(graph: GraphProto) -> list[str]:
         """The names that a graph reads from outside."""
-        defined = {"", *(v.name for v in (*graph.input, *graph.initializer))}
+        defined = {"", *(v.name for v in graph.input), *(t.name for t in graph.initializer)}
         defined.update(sparse.values.name for sparse in graph.sparse_initializer)
-        read = []
+        read: list[str] = []
         for node in graph.node:
             defined.update(node.output)
             read += node.input
@@ -279,6 +279,7 @@ class OpRun(abc.ABC):
             self.run_params.get("opsets"),
             list(self.run_params.get("existing_functions", {}).values()),
             new_ops=list((self.run_params.get("new_ops") or {}).values()),
+            check_inputs=False,
         )
 
     def _checked(self, results: Any) -> tuple[Any, ...]:
@@ -287,11 +288,11 @@ class OpRun(abc.ABC):
             raise TypeError(f"{where} must return a tuple, not a {type(results).__name__}")
         if not results:
             raise ValueError(f"{where} returned no results")
-        results = tuple(np.asarray(r) if np.isscalar(r) else r for r in results)
+        results = [np.asarray(r) if np.isscalar(r) else r for r in results]
         for result in results:
             if not isinstance(result, np.ndarray | list | dict | None):
                 raise TypeError(f"{where} returned a {type(result).__name__} among its results")
-        return results
+        return tuple(results)
 
 
 class OpRunExpand(OpRun):

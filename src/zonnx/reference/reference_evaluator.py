@@ -28,7 +28,8 @@ class ReferenceEvaluator:
 
     A graph needs `opsets`. `functions` and `new_ops` define further operators, or replace standard
     ones. From `verbose=2` up, each node is printed as it runs. With `check_shape_annotations`,
-    every value is held to its declared type. Several threads may call `run` at once.
+    every value is held to its declared type; without `check_inputs`, not even the inputs' types and
+    ranks are. Several threads may call `run` at once.
     """
 
     @accepts_onnx
@@ -40,12 +41,15 @@ class ReferenceEvaluator:
         verbose: int = 0,
         new_ops: list[type[OpRun]] | None = None,
         check_shape_annotations: bool = False,
+        *,
+        check_inputs: bool = True,
     ) -> None:
         self.proto_ = source = _sources.read(proto)
         self.verbose = verbose
         self._container = proto if isinstance(proto, ModelContainer) else None
         self._new_ops = by_name(new_ops or ())
         self._checks_annotations = check_shape_annotations
+        self._checks_inputs = check_inputs
         self._proto = _sources.as_model(source, opsets)
         # Of two functions with one name the later counts, so the model's own come last.
         given = [function for entry in functions or () for function in _functions_in(entry)]
@@ -127,8 +131,10 @@ class ReferenceEvaluator:
         if checks:
             shape_annotation_checker._start(plan.graph, feeds)
         if not intermediate:
-            return plan.run(feeds, output_names)
-        results = plan.compute(accept(plan.graph, feeds), list(plan.values.values()))
+            return plan.run(feeds, output_names, self._checks_inputs)
+        results = plan.compute(
+            accept(plan.graph, feeds, self._checks_inputs), list(plan.values.values())
+        )
         return {"": None} | dict(zip(plan.values, results, strict=True))
 
     def __str__(self) -> str:

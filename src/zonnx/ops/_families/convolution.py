@@ -113,6 +113,7 @@ def conv(
 def add_bias(result: Array, bias: Array | None) -> Array:
     """Adds a number to each channel, in place."""
     if bias is not None:
+        unify(result.shape[1], bias.size, "the output channels of W and B")
         result += widened(bias).reshape(-1, *[1] * (result.ndim - 2))
     return result
 

@@ -1,0 +1,1 @@
+"""The interface of an ONNX runtime, and a kit that tests one. See docs/evaluator.md."""

@@ -1,0 +1,44 @@
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from zonnx.cli._errors import UserError, blaming
+from zonnx.cli._format import counted
+from zonnx.cli._output import note
+
+backend_test_tools = typer.Typer(
+    help="Make data with which to test a runtime.", no_args_is_help=True
+)
+
+
+@backend_test_tools.command("generate-data")
+def generate_data(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write in.")
+    ],
+    op_type: Annotated[
+        str | None,
+        typer.Option("--op_type", "--op-type", "-t", metavar="NAME", help="Only this operator."),
+    ] = None,
+) -> None:
+    """Write each operator's sample cases, as DIR/node/CASE/model.onnx and test_data_set_0/*.pb."""
+    from zonnx.backend.test import _layout, loader
+
+    operators = loader._operators()
+    if op_type is not None:
+        by_name = {name.rpartition(".")[2]: name for name in operators}
+        operators = [
+            name
+            for short, name in by_name.items()
+            if op_type.lower() in (short.lower(), name.lower())
+        ]
+        if not operators:
+            advice = "".join(f": did you mean {n}?" for n in get_close_matches(op_type, by_name, 1))
+            raise UserError(f"there is no operator {op_type!r}{advice}")
+    cases = [case for operator in operators for case in loader._cases_of(operator)]
+    with blaming(output):
+        for case in cases:
+            _layout.write(case, output / case.kind / case.name)
+    note(f"wrote {counted(len(cases), 'case')} in {output / 'node'}")

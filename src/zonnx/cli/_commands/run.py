@@ -1,0 +1,108 @@
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from zonnx._core import ValidationError
+from zonnx.cli import _options
+from zonnx.cli._errors import FINDINGS, UserError, blaming
+from zonnx.cli._files import read_model
+from zonnx.cli._output import complain, note, print_json, print_table
+from zonnx.cli._shapes import Shapes, parse_shapes
+
+if TYPE_CHECKING:
+    from zonnx._graph.node import Node
+
+_SHOWN_ELEMENTS = 4
+_FREE_SIZE = 2
+
+
+def run(
+    path: _options.Model,
+    inputs: Annotated[
+        Path | None, typer.Option(metavar="FILE.npz", help="The inputs, by name.")
+    ] = None,
+    random: Annotated[bool, typer.Option("--random", help="Invent the inputs.")] = False,
+    shapes: Shapes = None,
+    seed: Annotated[int, typer.Option(min=0, help="For --random.")] = 0,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="OUT.npz", help="Save the outputs.")
+    ] = None,
+    profile: Annotated[
+        bool, typer.Option("--profile", help="Run again, and show each operator's time.")
+    ] = False,
+    as_json: _options.Json = False,
+) -> None:
+    """Run a model with the NumPy evaluator."""
+    from zonnx._graph.importer import view
+    from zonnx._runtime.errors import RUN_ERRORS, InputError
+    from zonnx._runtime.plan import Plan
+    from zonnx._runtime.profile import Profiler
+    from zonnx._runtime.random_inputs import random_inputs
+    from zonnx._runtime.values import describe
+    from zonnx.cli._arrays import read_inputs, write_outputs
+
+    if inputs and random:
+        raise UserError("give --inputs or --random, not both")
+    if shapes and not random:
+        raise UserError("--shape is for the inputs that --random invents")
+    model, profiler = view(read_model(path)), Profiler()
+    feeds = read_inputs(inputs, model.graph) if inputs else {}
+    if random:
+        with blaming(path, ValueError, MemoryError):
+            feeds = random_inputs(model, size=_FREE_SIZE, shapes=parse_shapes(shapes), seed=seed)
+    try:
+        plan = Plan(model.graph, profiler if profile else None)
+        results = dict(zip((v.name for v in model.graph.outputs), plan.run(feeds), strict=True))
+        if profile:
+            profiler.seconds.clear()
+            plan.run(feeds)
+    except InputError as error:
+        advice = "" if inputs or random else "; give --inputs FILE.npz or --random"
+        raise UserError(f"{inputs or path}: {error}{advice}") from None
+    except (*RUN_ERRORS, ValueError, ValidationError) as error:
+        advice = "\nThe inputs were invented: try --shape or --inputs" if feeds and random else ""
+        complain("error", f"{path}: {error}{advice}")
+        raise typer.Exit(FINDINGS) from None
+    if output:
+        write_outputs(output, results)
+        note(f"wrote {output}")
+    times = _times(profiler.seconds)
+    if as_json:
+        types = {name: describe(result) for name, result in results.items()}
+        print_json({"outputs": types} | ({"profile": times} if profile else {}))
+        return
+    rows = [(name, describe(result), _first_elements(result)) for name, result in results.items()]
+    print_table(["Output", "Type", "Values"], rows)
+    total = sum(row["seconds"] for row in times) or 1
+    print_table(
+        ["Operator", ">Nodes", ">Time", ">Share"],
+        [
+            (
+                r["operator"],
+                f"{r['nodes']:,}",
+                f"{r['seconds'] * 1000:,.2f} ms",
+                f"{r['seconds'] / total:.1%}",
+            )
+            for r in times
+        ],
+    )
+
+
+def _times(seconds: Mapping["Node", float]) -> list[dict[str, Any]]:
+    nodes = Counter(node.op_type for node in seconds)
+    totals = dict.fromkeys(nodes, 0.0)
+    for node, taken in seconds.items():
+        totals[node.op_type] += taken
+    slowest_first = sorted(totals, key=totals.__getitem__, reverse=True)
+    return [{"operator": op, "nodes": nodes[op], "seconds": totals[op]} for op in slowest_first]
+
+
+def _first_elements(result: Any) -> str:
+    if not hasattr(result, "flat"):
+        return ""
+    first = result.flat[:_SHOWN_ELEMENTS].tolist()
+    shown = [f"{x:.5g}" if isinstance(x, float) else repr(x) for x in first]
+    return ", ".join(shown + ["..."] * (result.size > _SHOWN_ELEMENTS))

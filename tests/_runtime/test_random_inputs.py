@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from zonnx import parser
+from zonnx._graph.importer import from_proto
+from zonnx._runtime.random_inputs import random_inputs
+
+
+def inputs_for(signature, body="", **options):
+    text = f'<ir_version: 10, opset_import: ["": 21]> g ({signature}) => () {body or "{}"}'
+    return random_inputs(from_proto(parser.parse_model(text)), size=3, **options)
+
+
+@pytest.mark.parametrize(
+    ("mask", "shapes", "lengths"),
+    [
+        ("total", {}, (3, 6, 3)),
+        ('"past + seq"', {"input_ids": [1, 5]}, (5, 8, 3)),
+        ("total", {"attention_mask": [None, 10]}, (3, 10, 7)),
+        ("total", {"past_key": [None, None, 0, None]}, (3, 3, 0)),
+        ("seq", {}, (3, 3, 0)),
+    ],
+)
+def test_a_mask_covers_the_cache_and_the_tokens(mask, shapes, lengths):
+    signature = f"""int64[B, seq] input_ids, int64[B, {mask}] attention_mask,
+        float[B, 2, past, 4] past_key, int64[B, seq] position_ids"""
+    ids, ones, cache, positions = inputs_for(signature, shapes=shapes).values()
+    assert (ids.shape[1], ones.shape[1], cache.shape[2]) == lengths
+    assert len(ids) == len(ones) == len(cache)
+    assert ones.all()
+    assert positions[0, 0] == lengths[2]
+
+
+def test_indices_span_their_table():
+    body = "<float[5] t = {1, 2, 3, 4, 5}> { j = Identity(i)  y = Gather(t, j) }"
+    assert set(inputs_for("int64[200] i", body)["i"]) == {0, 1, 2, 3, 4}
+
+
+def test_formulas_containers_and_seeds():
+    signature = 'float[n] a, float["2*n + 1"] b, seq(int32[2]) c, string d, map(int64, float) e'
+    a, b, c, d, e = inputs_for(signature).values()
+    assert (a.shape, b.shape, c[0].dtype, d.dtype, len(e)) == ((3,), (7,), np.int32, object, 3)
+    assert a.tolist() == inputs_for(signature)["a"].tolist()
+    assert a.tolist() != inputs_for(signature, seed=1)["a"].tolist()
+
+
+def test_what_cannot_be_invented_is_named():
+    with pytest.raises(ValueError, match="'x' is float"):
+        inputs_for("float[] x")
+    assert inputs_for("float[] x", shapes={"x": [2, None]})["x"].shape == (2, 3)
+    with pytest.raises(ValueError, match="no input 'y'"):
+        inputs_for("float[1] x", shapes={"y": [1]})

@@ -1,0 +1,54 @@
+import json
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import zonnx
+from zonnx import parser
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(graph):
+        model = parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {graph}')
+        zonnx.save(model, tmp_path / "m.onnx")
+        return tmp_path / "m.onnx"
+
+    return save
+
+
+def test_arrays_of_every_kind_go_in_and_out(cli, saved, tmp_path):
+    model = saved("""g (bfloat16[2] x, string[1] s, seq(float[1]) q)
+        => (bfloat16[2] file, string[1] t, seq(float[1]) r) {
+        file = Neg(x)  t = StringConcat(s, s)  r = Identity(q) }""")
+    items = {"q.0": np.float32([1]), "q.1": np.float32([2])}
+    np.savez(tmp_path / "in.npz", x=np.array([1, 2], ml_dtypes.bfloat16), s=["é"], **items)
+    status, out, _ = cli("run", model, "--inputs", tmp_path / "in.npz", "-o", tmp_path / "out")
+    assert (status, "bfloat16[2]" in out) == (0, True)
+    with np.load(tmp_path / "out") as results:
+        assert results["file"].view(ml_dtypes.bfloat16).tolist() == [-1, -2]
+        assert (results["t"].item(), results["r.1"].item()) == ("éé", 2)
+
+
+def test_random_inputs_and_the_profile(cli, saved):
+    model = saved("g (float[N] x) => (float[N] y) { a = Neg(x)  y = Neg(a) }")
+    report = json.loads(cli("run", model, "--random", "--shape", "x=7", "--profile", "--json").out)
+    assert report["outputs"] == {"y": "float[7]"}
+    assert [(row["operator"], row["nodes"]) for row in report["profile"]] == [("Neg", 2)]
+
+
+def test_failures(cli, saved, tmp_path):
+    model = saved("g (float[N] x) => (float[5] y) <int64[1] s = {5}> { y = Reshape(x, s) }")
+    np.savez(tmp_path / "in.npz", x=np.zeros(5))
+    (old := tmp_path / "old.npz").write_text("old")
+    for arguments, status, message in [
+        ([], 2, "--random"),
+        (["--inputs", old], 2, "not an .npz file"),
+        (["--inputs", tmp_path / "in.npz"], 2, "must be float[N], but is double[5]"),
+        (["--random", "--shape", "z=1"], 2, "no input 'z'"),
+        (["--random"], 1, "'x' is float[2]"),
+    ]:
+        outcome = cli("run", model, *arguments, "-o", old)
+        assert (outcome.status, message in outcome.err) == (status, True), outcome.err
+    assert old.read_text() == "old"
