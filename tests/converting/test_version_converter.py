@@ -77,6 +77,19 @@ def test_axes_that_a_run_computes(operator, axes, opset):
     preserved(parsed(text, 18), opset, x=x, axes=np.int64(axes))
 
 
+@pytest.mark.parametrize("pool", ["MaxPool<", "AveragePool<", "AveragePool<count_include_pad = 1,"])
+def test_a_window_that_starts_in_the_padding_stays_dropped(pool):
+    text = f"""g (float[2,3,4] x) => (float[2,3,2] y) {{
+        y = {pool} kernel_shape = [2], strides = [2], pads = [0, 1], ceil_mode = 1>(x) }}"""
+    preserved(parsed(text, 22), 13, x=X)
+
+
+@pytest.mark.parametrize("opset", [9, 11])
+def test_the_mask_of_a_dropout_stays_full(opset):
+    text = "g (float[2,3,4] x) => (float[2,3,4] y, bool[2,3,4] mask) { y, mask = Dropout(x) }"
+    assert run_ort(convert_version(parsed(text, 13), opset), {"x": X})[1].all()
+
+
 @pytest.mark.parametrize("axis", [0, 1, -1])
 def test_integers_are_flattened_exactly_before_opset_9(axis):
     text = f"g (int64[A,B,C] x) => (int64[D,E] y) {{ y = Flatten<axis = {axis}>(x) }}"

@@ -24,10 +24,11 @@ from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upg
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
 from zonnx.ops._shapes import dims_of_rank, require, shaped, unify, unknown_dims
 
-same_meaning("MaxPool", at=[8, 11, 22])
+same_meaning("MaxPool", at=[8, 11])
 gained_types("MaxPool", at=12, int8="float", uint8="float")
-same_meaning("AveragePool", at=[11, 22])
-same_meaning("LpPool", "MaxUnpool", at=[11, 22])
+same_meaning("AveragePool", at=[11])
+same_meaning("LpPool", "MaxUnpool", at=[11])
+same_meaning("MaxUnpool", at=[22])
 same_meaning("GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool", at=[22])
 
 
@@ -162,6 +163,29 @@ def average_without_ceil_mode(
         ]
         changes["count_include_pad"] = None
     return op.same(x, **changes)
+
+
+@downgrade("MaxPool", "AveragePool", "LpPool", below=22)
+def spell_out_dropped_window(
+    op: Rewriter,
+    x: Value,
+    *,
+    storage_order: int | None,
+    p: int | None,
+    count_include_pad: int = 0,
+    **window: Any,
+) -> Any:
+    """Older versions do not say that a window which starts in the padding is dropped."""
+    if not window["ceil_mode"] or x.shape is None:
+        return None
+    if not any(
+        isinstance(axis.size, int) and axis.span < axis.before + axis.size + axis.after
+        for axis in slides(x.shape[2:], **window)
+    ):
+        return None
+    if count_include_pad:
+        return average_without_ceil_mode(op, x, count_include_pad=count_include_pad, **window)
+    return op.same(x, **_without_ceil_mode(x, window))
 
 
 @downgrade("AveragePool", below=7)

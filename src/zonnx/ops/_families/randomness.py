@@ -198,4 +198,8 @@ def give_up_training(
         stated = ratio and float(known_array(ratio).item())
     if training_mode and stated != 0 and known_array(training_mode).any():
         raise NotExpressible("it is in training mode")
+    if any(value.is_used for value in op.node.outputs[1:]):
+        # Older versions leave open what the mask holds outside training.
+        mask = op.Cast(op.ConstantOfShape(op.Shape(x)), to=BY_TYPE_STRING["bool"].code)
+        return op.same(x, outputs=1, ratio=stated, seed=None), op.Not(mask)
     return op.same(x, ratio=stated, seed=None)
