@@ -150,3 +150,11 @@ def test_links_to_a_model_or_its_folder_find_its_data(tmp_path):
     (tmp_path / "latest").symlink_to("store")
     assert_weights(zonnx.load(tmp_path / "latest.onnx"))
     assert_weights(zonnx.load(tmp_path / "latest" / "m.onnx"))
+
+
+def test_a_basepath_entry_does_not_move_the_folder(tmp_path):
+    put(tmp_path / "elsewhere" / "m.data", floats(8, 9))
+    put(tmp_path / "model" / "m.data", floats(1, 2))
+    tensor = external_tensor("w", [2], location="m.data", basepath=tmp_path / "elsewhere")
+    model = zonnx.load(put(tmp_path / "model" / "m.onnx", model_of(tensor)))
+    assert arrays_of(model)[0].tolist() == [1, 2]

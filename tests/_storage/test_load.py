@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -195,6 +196,39 @@ def test_a_loaded_model_ignores_its_files(tmp_path, external):
     for path in tmp_path.iterdir():
         path.write_bytes(b"")
     assert_weights(model)
+
+
+@pytest.mark.parametrize(("external", "mmap"), [(False, False), (True, False), (True, True)])
+def test_arrays_are_views_of_what_was_read_or_saved_aligned(tmp_path, external, mmap):
+    zonnx.save(model_bytes(), tmp_path / "m.onnx", save_as_external_data=external)
+    model = zonnx.load(tmp_path / "m.onnx", mmap=mmap)
+    assert all(map(np.shares_memory, arrays_of(model), arrays_of(model)))
+
+
+def test_a_forked_child_keeps_a_model_and_loads_with_threads(tmp_path):
+    zonnx.save_tensor(zonnx.TensorProto(raw_data=bytes(8 << 20)), tmp_path / "large.pb")
+    script = (
+        "import os, sys, zonnx; tensor = zonnx.load_tensor(sys.argv[1])\n"
+        "if os.fork(): sys.exit(os.wait()[1] != 0)\n"
+        "assert zonnx.load_tensor(sys.argv[1]) == tensor"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "large.pb"], check=True, timeout=60)
+
+
+@both_layouts
+@both_modes
+def test_threads_load_and_save_side_by_side(tmp_path, external, mmap):
+    source = put_model(tmp_path, external)
+
+    def copy(index):
+        path = tmp_path / f"copy{index}.onnx"
+        for _ in range(3):
+            zonnx.save(zonnx.load(source, mmap=mmap), path, save_as_external_data=external)
+        return zonnx.load(path, mmap=mmap)
+
+    with ThreadPoolExecutor(4) as pool:
+        for model in pool.map(copy, range(4)):
+            assert_weights(model)
 
 
 @both_layouts

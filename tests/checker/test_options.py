@@ -87,3 +87,24 @@ def test_full_check_adds_inference():
     checker.check_model(model)
     with pytest.raises(zonnx.shape_inference.InferenceError, match="'sum'"):
         checker.check_model(model, full_check=True)
+
+
+def test_full_check_refuses_a_split_that_gives_no_sizes():
+    model = model_of(make_node("Split", ["x"], ["y", "z"]))
+    with pytest.raises(zonnx.shape_inference.InferenceError, match="num_outputs"):
+        checker.check_model(model, full_check=True)
+
+
+@pytest.mark.parametrize(("target", "problems"), [(-1, 0), (7, 1)])
+def test_full_check_reads_a_shape_from_a_data_file(tmp_path, target, problems):
+    model = model_of(make_node("Reshape", ["x", "to"], ["y"]))
+    model.graph.initializer.append(make_tensor("to", TensorProto.INT64, [1], [target]))
+    zonnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, size_threshold=0)
+    assert len(checker.find_problems(tmp_path / "m.onnx", full_check=True)) == problems
+
+
+def test_an_attribute_may_leave_out_a_zero_as_proto3_writers_do():
+    model = model_of(make_node("Concat", ["x"], ["y"]))
+    axis = model.graph.node[0].attribute.add(name="axis", type=zonnx.AttributeProto.INT)
+    assert checker.find_problems(model, full_check=True) == []
+    assert zonnx.helper.get_attribute_value(axis) == 0
