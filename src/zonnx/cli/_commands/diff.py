@@ -9,6 +9,7 @@ from zonnx.cli import _options
 from zonnx.cli._errors import FINDINGS, UserError, blaming
 from zonnx.cli._files import read_model
 from zonnx.cli._format import counted
+from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import print_json, print_lines, say
 from zonnx.cli._progress import progress
 from zonnx.cli._shapes import Shapes, parse_shapes
@@ -33,6 +34,7 @@ def diff(
     rtol: Annotated[float, typer.Option(min=0, metavar="X", help="Relative tolerance.")] = 1e-3,
     atol: Annotated[float, typer.Option(min=0, metavar="X", help="Absolute tolerance.")] = 1e-4,
     as_json: _options.Json = False,
+    _: OperatorFiles = None,
 ) -> None:
     """List how two models differ, and exit with 1 if they do."""
     from zonnx._graph.collector import collector_paused

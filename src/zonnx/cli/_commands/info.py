@@ -17,6 +17,7 @@ from zonnx.cli._files import data_files, data_problem, read_model
 from zonnx.cli._format import counted, element_type_name, shape_of, text, type_name
 from zonnx.cli._inventory import Inventory, Weight
 from zonnx.cli._onnxruntime import oldest_release
+from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import complain, print_fields, print_json, print_table
 from zonnx.cli._progress import progress
 from zonnx.cli._shapes import Shapes, parse_shapes
@@ -29,6 +30,7 @@ def info(
     shapes: Shapes = None,
     top: Annotated[int, typer.Option(min=0, metavar="N", help="List the N largest tensors.")] = 5,
     as_json: _options.Json = False,
+    _: OperatorFiles = None,
 ) -> None:
     """Show a model's interface, operators, weights and costs."""
     input_shapes = parse_shapes(shapes)
