@@ -193,3 +193,9 @@ def test_run_is_not_misled_by_a_node_that_took_in_another(diff):
     new = model("<float w = {-2}> { a = Mul(x, w) y = Exp(a) }")
     status, report = diff(old, new, "--run")
     assert (status, report["run"]["first_divergence"]) == (1, None)
+
+
+def test_an_element_type_from_the_future_is_compared_as_bytes():
+    a, b, c = (TensorProto(name=x, data_type=99, raw_data=x[:1].encode()) for x in ("a", "a2", "c"))
+    assert weights.sample(a) == weights.sample(b)
+    assert (weights.difference(a, b), weights.difference(a, c)) == (None, "its contents differ")

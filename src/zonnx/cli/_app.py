@@ -61,5 +61,6 @@ def build_app() -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            # Left to itself, the list of commands cuts a summary off at the end of the line.
+            app.command(name, short_help=command.__doc__)(command)
     return app

@@ -27,6 +27,10 @@ def parse_size(text: str) -> int:
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="The model to read.")]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="The file to write.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+Feeds = Annotated[
+    Path | None, typer.Option("--inputs", metavar="FILE.npz", help="The inputs, by name.")
+]
+Seed = Annotated[int, typer.Option("--seed", min=0, metavar="N", help="Picks the random inputs.")]
 ExternalData = Annotated[
     bool | None,
     typer.Option(

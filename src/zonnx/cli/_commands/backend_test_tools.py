@@ -6,7 +6,9 @@ import typer
 
 from zonnx.cli._errors import UserError, blaming
 from zonnx.cli._format import counted
+from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import note
+from zonnx.cli._progress import progress
 
 backend_test_tools = typer.Typer(
     help="Make data with which to test a runtime.", no_args_is_help=True
@@ -22,8 +24,12 @@ def generate_data(
         str | None,
         typer.Option("--op_type", "--op-type", "-t", metavar="NAME", help="Only this operator."),
     ] = None,
+    _: OperatorFiles = None,
 ) -> None:
-    """Write each operator's sample cases, as DIR/node/CASE/model.onnx and test_data_set_0/*.pb."""
+    """Write each operator's sample cases.
+
+    A case is DIR/node/CASE/model.onnx, with test_data_set_0/*.pb beside it.
+    """
     from zonnx.backend.test import _layout, loader
 
     operators = loader._operators()
@@ -37,8 +43,9 @@ def generate_data(
         if not operators:
             advice = "".join(f": did you mean {n}?" for n in get_close_matches(op_type, by_name, 1))
             raise UserError(f"there is no operator {op_type!r}{advice}")
-    cases = [case for operator in operators for case in loader._cases_of(operator)]
-    with blaming(output):
-        for case in cases:
+    with blaming(output), progress("Writing cases") as advance:
+        cases = [case for operator in operators for case in loader._cases_of(operator)]
+        for done, case in enumerate(cases):
+            advance(done, len(cases))
             _layout.write(case, output / case.kind / case.name)
     note(f"wrote {counted(len(cases), 'case')} in {output / 'node'}")

@@ -8,8 +8,10 @@ from zonnx._storage.external import ModelFolder
 from zonnx.cli import _options
 from zonnx.cli._errors import FINDINGS
 from zonnx.cli._files import read_model
+from zonnx.cli._format import counted
 from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import print_json, print_lines, say
+from zonnx.cli._progress import progress
 
 if TYPE_CHECKING:
     from zonnx.checker import Problem
@@ -25,13 +27,14 @@ def check(
     from zonnx.checker import find_problems
 
     model = read_model(path, external_data=False)
-    problems = find_problems(model, full, base_dir=ModelFolder(path))
+    with progress(f"Checking {path.name}"):
+        problems = find_problems(model, full, base_dir=ModelFolder(path))
     if as_json:
         listed = [problem._asdict() for problem in problems]
         print_json({"file": str(path), "valid": not problems, "problems": listed})
     else:
         print_problems(path, problems)
-        count = f"{len(problems):,} problem{'s' * (len(problems) != 1)}"
+        count = counted(len(problems), "problem")
         say(f"{path} has {count}" if problems else f"{path} is valid", "bold")
     raise typer.Exit(FINDINGS if problems else 0)
 

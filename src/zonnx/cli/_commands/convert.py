@@ -8,6 +8,7 @@ from zonnx.cli import _options
 from zonnx.cli._errors import UserError, blaming
 from zonnx.cli._files import read_model, write_model
 from zonnx.cli._operator_files import OperatorFiles
+from zonnx.cli._progress import progress
 
 
 def convert(
@@ -37,7 +38,7 @@ def convert(
         from zonnx.ops import InferenceError
         from zonnx.passes._convert import ConvertError
 
-        with blaming(path, ConvertError, InferenceError, ValidationError):
+        with blaming(path, ConvertError, InferenceError, ValidationError), progress("Converting"):
             model = _converted(model, opsets, inline)
     write_model(model, output, external_data=external_data, shard_size=shard_size)
 

@@ -12,7 +12,7 @@ from zonnx.cli._format import counted
 from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import print_json, print_lines, say
 from zonnx.cli._progress import progress
-from zonnx.cli._shapes import Shapes, parse_shapes
+from zonnx.cli._shapes import OPEN_SIZE, Shapes, parse_shapes
 
 if TYPE_CHECKING:
     from zonnx._graph.graph import Model
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 _SHOWN_OF_A_KIND = 20
-_OPEN_SIZE = 2
 
 
 def diff(
@@ -30,7 +29,9 @@ def diff(
     run: Annotated[
         bool, typer.Option("--run", help="Also run both, and find the first value that diverges.")
     ] = False,
+    inputs: _options.Feeds = None,
     shapes: Shapes = None,
+    seed: _options.Seed = 0,
     rtol: Annotated[float, typer.Option(min=0, metavar="X", help="Relative tolerance.")] = 1e-3,
     atol: Annotated[float, typer.Option(min=0, metavar="X", help="Absolute tolerance.")] = 1e-4,
     as_json: _options.Json = False,
@@ -38,11 +39,15 @@ def diff(
 ) -> None:
     """List how two models differ, and exit with 1 if they do."""
     from zonnx._graph.collector import collector_paused
+    from zonnx._runtime.random_inputs import random_inputs
+    from zonnx.cli._arrays import read_inputs
     from zonnx.cli._diff.changes import Comparison
     from zonnx.cli._diff.numbers import Tolerance, compare_runs
 
-    if shapes and not run:
-        raise UserError("--shape shapes the inputs of a run, so it needs --run")
+    if (inputs or shapes) and not run:
+        raise UserError("--inputs and --shape are for a run: add --run")
+    if inputs and shapes:
+        raise UserError("give --inputs or --shape, not both")
     input_shapes = parse_shapes(shapes)
     old, new = _load(old_path), _load(new_path)
     try:
@@ -54,7 +59,11 @@ def diff(
         _print_changes(comparison)
     numbers = None
     if run:
-        feeds = _feeds(old_path, old, input_shapes)
+        with blaming(old_path, ValueError, MemoryError):
+            if inputs:
+                feeds = read_inputs(inputs, old.graph)
+            else:
+                feeds = random_inputs(old, size=OPEN_SIZE, shapes=input_shapes, seed=seed)
         with progress("Running"):
             runs = _run(old_path, old, feeds), _run(new_path, new, _for_new(feeds, comparison))
             numbers = compare_runs(comparison, *runs, Tolerance(rtol, atol))
@@ -77,13 +86,6 @@ def _load(path: Path) -> "Model":
         for graph in model.graph, *model.functions.values():
             graph.sort()
     return model
-
-
-def _feeds(path: Path, model: "Model", shapes: dict[str, list[int | str | None]]) -> dict[str, Any]:
-    from zonnx._runtime.random_inputs import random_inputs
-
-    with blaming(path, ValueError, MemoryError):
-        return random_inputs(model, size=_OPEN_SIZE, shapes=shapes)
 
 
 def _for_new(feeds: dict[str, Any], comparison: "Comparison") -> dict[str, Any]:

@@ -3,6 +3,7 @@ from zonnx.cli import _names, _options
 from zonnx.cli._errors import UserError, blaming
 from zonnx.cli._files import read_model, write_model
 from zonnx.cli._operator_files import OperatorFiles
+from zonnx.cli._progress import progress
 
 
 def extract(
@@ -21,7 +22,7 @@ def extract(
     if inputs is None and outputs is None:
         raise UserError("say where to cut, with --inputs, --outputs or both")
     model = read_model(path)
-    with blaming(path, ValueError, ValidationError, InferenceError):
+    with blaming(path, ValueError, ValidationError, InferenceError), progress("Extracting"):
         extraction = Extraction(model)
         if outputs is None:
             outputs = [info.name for info in model.graph.output]

@@ -9,6 +9,7 @@ from zonnx.cli._files import read_model, write_model
 from zonnx.cli._format import counted
 from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import complain, print_json, print_lines, say
+from zonnx.cli._progress import progress
 from zonnx.cli._shapes import Shapes, parse_shapes
 
 _SHOWN = 20
@@ -34,7 +35,7 @@ def infer(
 
     input_shapes = parse_shapes(shapes)
     model = read_model(path)
-    with blaming(path, ValueError, ValidationError, InferenceError):
+    with blaming(path, ValueError, ValidationError, InferenceError), progress("Inferring shapes"):
         inference = annotate(typed := view(model), symbolic=True, input_shapes=input_shapes)
     conflicts = list(inference.problems.values())
     results, exact, losses = knowledge_of(typed.graph)

@@ -9,6 +9,7 @@ from zonnx.cli import _names, _options
 from zonnx.cli._errors import UserError
 from zonnx.cli._files import read_model, write_model
 from zonnx.cli._operator_files import OperatorFiles
+from zonnx.cli._progress import progress
 
 # From this version on, a later one only adds features. Before it, initializers had to be inputs.
 _FIRST_COMPATIBLE_IR = 4
@@ -26,8 +27,12 @@ def merge(
             "default, those of the same name, or else the only output and the only input.",
         ),
     ] = None,
-    prefix1: Annotated[str, typer.Option(help="Put this before every name in FIRST.")] = "",
-    prefix2: Annotated[str, typer.Option(help="Put this before every name in SECOND.")] = "",
+    prefix1: Annotated[
+        str, typer.Option(metavar="TEXT", help="Put this before every name in FIRST.")
+    ] = "",
+    prefix2: Annotated[
+        str, typer.Option(metavar="TEXT", help="Put this before every name in SECOND.")
+    ] = "",
     inputs: _names.Inputs = None,
     outputs: _names.Outputs = None,
     external_data: _options.ExternalData = None,
@@ -51,7 +56,8 @@ def merge(
     }
     kept = _names.parse_names(inputs, ports), _names.parse_names(outputs, ports)
     try:
-        merged = merge_models(m1, m2, io_map, *kept, prefix1, prefix2)
+        with progress("Merging"):
+            merged = merge_models(m1, m2, io_map, *kept, prefix1, prefix2)
     except (ValueError, ValidationError) as error:
         raise UserError(f"cannot merge {first} and {second}: {error}") from error
     write_model(merged, output, external_data=external_data, shard_size=shard_size)

@@ -9,24 +9,23 @@ from zonnx._core import ValidationError
 from zonnx.cli import _options
 from zonnx.cli._errors import FINDINGS, UserError, blaming
 from zonnx.cli._files import read_model
+from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import complain, note, print_json, print_table
-from zonnx.cli._shapes import Shapes, parse_shapes
+from zonnx.cli._progress import progress
+from zonnx.cli._shapes import OPEN_SIZE, Shapes, parse_shapes
 
 if TYPE_CHECKING:
     from zonnx._graph.node import Node
 
 _SHOWN_ELEMENTS = 4
-_FREE_SIZE = 2
 
 
 def run(
     path: _options.Model,
-    inputs: Annotated[
-        Path | None, typer.Option(metavar="FILE.npz", help="The inputs, by name.")
-    ] = None,
+    inputs: _options.Feeds = None,
     random: Annotated[bool, typer.Option("--random", help="Invent the inputs.")] = False,
     shapes: Shapes = None,
-    seed: Annotated[int, typer.Option(min=0, help="For --random.")] = 0,
+    seed: _options.Seed = 0,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="OUT.npz", help="Save the outputs.")
     ] = None,
@@ -34,6 +33,7 @@ def run(
         bool, typer.Option("--profile", help="Run again, and show each operator's time.")
     ] = False,
     as_json: _options.Json = False,
+    _: OperatorFiles = None,
 ) -> None:
     """Run a model with the NumPy evaluator."""
     from zonnx._graph.importer import view
@@ -52,13 +52,14 @@ def run(
     feeds = read_inputs(inputs, model.graph) if inputs else {}
     if random:
         with blaming(path, ValueError, MemoryError):
-            feeds = random_inputs(model, size=_FREE_SIZE, shapes=parse_shapes(shapes), seed=seed)
+            feeds = random_inputs(model, size=OPEN_SIZE, shapes=parse_shapes(shapes), seed=seed)
     try:
         plan = Plan(model.graph, profiler if profile else None)
-        results = dict(zip((v.name for v in model.graph.outputs), plan.run(feeds), strict=True))
-        if profile:
-            profiler.seconds.clear()
-            plan.run(feeds)
+        with progress(f"Running {path.name}"):
+            results = dict(zip((v.name for v in model.graph.outputs), plan.run(feeds), strict=True))
+            if profile:
+                profiler.seconds.clear()
+                plan.run(feeds)
     except InputError as error:
         advice = "" if inputs or random else "; give --inputs FILE.npz or --random"
         raise UserError(f"{inputs or path}: {error}{advice}") from None

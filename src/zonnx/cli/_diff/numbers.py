@@ -34,7 +34,7 @@ def results(graph: Graph, feeds: Mapping[Value, Any]) -> Results:
         if value in alive or not value.name:
             return alive.get(value)
         if value.initializer is None:
-            raise ValueError(f"nothing defines {value.name!r}")
+            raise ValueError(f"no value was given for {value.name!r}, and no node computes it")
         return read_only(tensor_to_array(value.initializer, graph))
 
     nodes = needed(graph, feeds, graph.outputs)

@@ -1,5 +1,6 @@
 """Compares stored tensors a piece at a time, so that mapped ones are never copied whole."""
 
+import copy
 import math
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from zonnx import SparseTensorProto, TensorProto, _core
 from zonnx._graph.types import type_of_tensor
 from zonnx._graph.value import Value
-from zonnx._storage import arrays, element_types, packing
+from zonnx._storage import arrays, packing
+from zonnx._storage.element_types import BY_CODE
 from zonnx.cli._format import counted
 
 Stored = TensorProto | SparseTensorProto
@@ -33,7 +35,7 @@ def sample(tensor: Stored) -> Hashable:
     """Equal for equal tensors, and seldom for others. It reads a few bytes."""
     if isinstance(tensor, SparseTensorProto):
         return tuple(tensor.dims), sample(tensor.values)
-    if tensor.data_type == TensorProto.STRING:
+    if tensor.data_type == TensorProto.STRING or tensor.data_type not in BY_CODE:
         return tuple(tensor.dims), *tensor.string_data[:8]
     data = _bytes(tensor)
     middle = len(data) // 2
@@ -50,6 +52,8 @@ def difference(old: Stored, new: Stored) -> str | None:
         if found := difference(old.indices, new.indices):
             return f"indices: {found}"
         return difference(old.values, new.values)
+    if old.data_type not in BY_CODE:
+        return None if _unnamed(old) == _unnamed(new) else "its contents differ"
     count, largest = 0, 0.0
     if old.data_type == TensorProto.STRING:
         count = sum(a != b for a, b in zip(old.string_data, new.string_data, strict=True))
@@ -80,8 +84,14 @@ def type_text(tensor: Stored) -> str:
     return f"{'sparse ' * isinstance(tensor, SparseTensorProto)}{type_of_tensor(tensor)}"
 
 
+def _unnamed(tensor: TensorProto) -> TensorProto:
+    twin = copy.deepcopy(tensor)
+    twin.ClearField("name")
+    return twin
+
+
 def _bytes(tensor: TensorProto) -> NDArray[np.uint8]:
-    element = element_types.of_tensor(tensor.name, tensor.data_type)
+    element = BY_CODE[tensor.data_type]
     # The fields of floats and of 64-bit integers are laid out as `raw_data` is.
     is_plain = element.field != "int32_data" and element.name != "UINT32"
     field = "raw_data" if tensor.HasField("raw_data") or not is_plain else element.field
@@ -92,7 +102,7 @@ def _bytes(tensor: TensorProto) -> NDArray[np.uint8]:
 
 
 def _unequal_elements(old: TensorProto, new: TensorProto) -> Iterator[Iterable[NDArray[Any]]]:
-    element = element_types.of_tensor(old.name, old.data_type)
+    element = BY_CODE[old.data_type]
     both, total = (_bytes(old), _bytes(new)), math.prod(old.dims)
     for start in range(0, total, _PIECE):
         count = min(_PIECE, total - start)
