@@ -1,12 +1,12 @@
 """An operator's function body as a message, for the members of `OpSchema`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from zonnx import _signatures
 from zonnx._graph import attributes
 from zonnx._graph.attributes import AttributeRef
 from zonnx._graph.exporter import function_to_proto
-from zonnx._graph.graph import Function, Graph
+from zonnx._graph.graph import Function
 from zonnx._graph.importer import graph_from_proto
 from zonnx._graph.node import Node
 from zonnx._graph.types import UNKNOWN, from_type_proto
@@ -73,13 +73,13 @@ def _given_call(
 
 
 def _call(
-    schema: OpSchema, function: Function, outputs: list[str], stated: dict[str, object]
+    schema: OpSchema, function: Function, outputs: list[str], stated: Mapping[str, object]
 ) -> Node:
     inputs, version = function.inputs, schema.since_version
     return Node(schema.name, inputs, outputs, stated, domain=schema.domain, opset=version)
 
 
-def _decoded(attribute: AttributeProto, host: Function) -> Graph | object:
+def _decoded(attribute: AttributeProto, host: Function) -> object:
     value = attributes.decode(attribute)
     return graph_from_proto(value, host) if isinstance(value, GraphProto) else value
 
