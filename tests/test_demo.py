@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,9 @@ def test_built_in_model():
     assert result.returncode == 0, result.stderr
     assert "LayerNormalization" in result.stdout
     assert VERDICT in result.stdout
+    assert "float[batch, length, 128]" in result.stdout
+    gaps = re.findall(r"within (\S+) of the reference", result.stdout)
+    assert len(gaps) == 2 and all(float(gap) < 1e-4 for gap in gaps)
 
 
 def save_one_node(path, node, inputs):

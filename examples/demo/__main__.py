@@ -1,11 +1,12 @@
-"""Load, inspect, edit and save a model with zonnx, and let onnxruntime check the result."""
+"""Take a model along the whole path, and let onnxruntime check the results."""
 
 import argparse
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,20 @@ from transformer import build_transformer
 
 import zonnx
 from zonnx._runtime.random_inputs import random_inputs
+from zonnx.checker import ValidationError
+from zonnx.version_converter import ConvertError
+
+OPSET = 13
 
 
 @contextmanager
 def step(title: str) -> Iterator[None]:
     print(f"\n== {title}", flush=True)
     start = time.perf_counter()
-    yield
+    try:
+        yield
+    except (ValidationError, ConvertError, NotImplementedError) as refusal:
+        sys.exit(ascii(str(refusal))[1:-1].replace(r"\n", "\n"))
     print(f"({(time.perf_counter() - start) * 1000:,.1f} ms)", flush=True)
 
 
@@ -35,6 +43,22 @@ def edit(model: zonnx.ModelProto) -> None:
     for index, node in enumerate(model.graph.node):
         node.name = f"{index}/{node.op_type}"
     model.producer_name, model.producer_version = "zonnx", zonnx.__version__
+
+
+def print_most_common(types: Iterable[str]) -> None:
+    for type_, count in Counter(types).most_common(5):
+        print(f"{count:5} x {ascii(type_)[1:-1]}")
+
+
+def compare(runtime: str, outputs: list[Any], expected: list[Any]) -> None:
+    """Random nodes and quantization can make a difference that is no fault, so it is only shown."""
+    pairs = zip(outputs, expected, strict=True)
+    floats = [(a, b) for a, b in pairs if isinstance(b, np.ndarray) and b.dtype.kind == "f"]
+    if floats and all(a.shape == b.shape for a, b in floats):
+        gap = max(np.abs(a - b).max(initial=0) for a, b in floats)
+        print(f"{runtime} runs it, within {gap:.1e} of the reference")
+    else:
+        print(f"{runtime} runs it; there are no float outputs of equal shape to compare")
 
 
 def reference_run(source: Path, inputs: Path | None) -> tuple[dict[str, Any], list[Any]]:
@@ -57,18 +81,31 @@ def demonstrate(source: Path | None, inputs: Path | None, scratch: Path) -> None
             zonnx.save(build_transformer(), source)
     with step("Inspect it with `zonnx info`"):
         command("info", "--", source)
-    with step("Run it in onnxruntime"):
+    with step("Run it in onnxruntime, for reference"):
         feed, expected = reference_run(source, inputs)
-    with step("Load it"):
+    with step("Load it, rename every node, and save it with its weights in a file of their own"):
         model = zonnx.load(source)
-    with step("Edit it: rename every node, and set the producer"):
         edit(model)
-    with step("Save it, with its weights in a file of their own"):
-        edited = scratch / "edited.onnx"
-        zonnx.save(model, edited, save_as_external_data=True)
-    with step("Run the edited model in onnxruntime"):
-        np.testing.assert_equal(judge.run(edited, feed), expected)
-    print("\nonnxruntime gives the same outputs from the edited model.")
+        zonnx.save(model, scratch / "edited.onnx", save_as_external_data=True)
+        np.testing.assert_equal(judge.run(scratch / "edited.onnx", feed), expected)
+        print("onnxruntime gives the same outputs from the edited model")
+    with step("Check it"):
+        zonnx.checker.check_model(model)
+        print("it is valid")
+    with step("Infer its shapes"):
+        values = [node.output for node in zonnx.ir.from_proto(model).graph]
+        print_most_common(
+            str(value.type) for value in values if value.rank and not value.is_constant
+        )
+    with step("Simplify it"):
+        simplified = zonnx.simplify(model)
+        print(f"{len(model.graph.node):,} nodes became {len(simplified.graph.node):,}")
+    with step(f"Convert it to opset {OPSET}"):
+        converted = zonnx.version_converter.convert_version(simplified, OPSET)
+        zonnx.save(converted, scratch / "converted.onnx")
+        compare("onnxruntime", judge.run(scratch / "converted.onnx", feed), expected)
+    with step("Run it with NumPy"):
+        compare("zonnx", zonnx.reference.ReferenceEvaluator(converted).run(None, feed), expected)
 
 
 if __name__ == "__main__":

@@ -34,15 +34,20 @@ class Builder:
     def norm(self, name: str, x: str) -> str:
         return self.op("LayerNormalization", x, self.constant(name, np.ones(WIDTH, "f")))
 
+    def reshape(self, x: str, last_sizes: str) -> str:
+        """Keeps the first two sizes, which it reads at run time, as exporters do."""
+        target = self.op("Concat", self.op("Shape", x, end=2), last_sizes, axis=0)
+        return self.op("Reshape", x, target)
+
     def attention(self, name: str, x: str) -> str:
         def heads(part: str, order: list[int]) -> str:
             projected = self.linear(f"{name}.{part}", x, WIDTH, WIDTH)
-            return self.op("Transpose", self.op("Reshape", projected, "split_heads"), perm=order)
+            return self.op("Transpose", self.reshape(projected, "split_heads"), perm=order)
 
         scores = self.op("MatMul", heads("query", [0, 2, 1, 3]), heads("key", [0, 2, 3, 1]))
         shares = self.op("Softmax", self.op("Mul", scores, "scale"))
         mixed = self.op("MatMul", shares, heads("value", [0, 2, 1, 3]))
-        joined = self.op("Reshape", self.op("Transpose", mixed, perm=[0, 2, 1, 3]), "join_heads")
+        joined = self.reshape(self.op("Transpose", mixed, perm=[0, 2, 1, 3]), "join_heads")
         return self.linear(f"{name}.output", joined, WIDTH, WIDTH)
 
     def feed_forward(self, name: str, x: str) -> str:
@@ -52,8 +57,8 @@ class Builder:
 
 def build_transformer() -> zonnx.ModelProto:
     b = Builder()
-    b.constant("split_heads", np.array([0, 0, HEADS, WIDTH // HEADS], np.int64))
-    b.constant("join_heads", np.array([0, 0, WIDTH], np.int64))
+    b.constant("split_heads", np.array([HEADS, WIDTH // HEADS], np.int64))
+    b.constant("join_heads", np.array([WIDTH], np.int64))
     b.constant("scale", np.array((WIDTH // HEADS) ** -0.5, np.float32))
 
     x = b.op("Gather", b.matrix("embedding", VOCABULARY, WIDTH), "tokens")
