@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "Generated from spec/messages.json by `make generate`. Do not edit."
+_LARGEST_NUMBER = 31
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,13 @@ class Field:
     repeated: bool = False
     packed: bool = False
     oneof: str = ""
+
+    def __post_init__(self) -> None:
+        if self.number > _LARGEST_NUMBER:
+            raise ValueError(
+                f"field {self.name!r} has the number {self.number}, but MessageType::by_number in "
+                f"cpp/include/zonnx/message.h ends at {_LARGEST_NUMBER}"
+            )
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.support.single_node import case_of
 from zonnx import GraphProto, checker, defs, ops, parser
+from zonnx._workbench.gate import findings
 from zonnx.reference import ReferenceEvaluator
 from zonnx.version_converter import convert_version
 
@@ -108,3 +110,9 @@ def test_definitions_are_undone_even_after_an_error():
     assert (defs.C.schema_version_map(), repr(defs.get_schema("Relu"))) == (ranges, relu)
     assert not defs.has("Op", "my")
     assert case_of("Relu", X).run()[0].tolist() == [0, 2]
+
+
+def test_the_manuals_example_passes_the_gate():
+    page = (Path(__file__).parents[2] / "docs" / "operators.md").read_text(encoding="utf-8")
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert findings("com.example.Clamp") == []

@@ -11,6 +11,7 @@ from zonnx._graph.builder import Builder
 from zonnx._graph.node import Node
 from zonnx._graph.types import NotKnown, Shape, TensorType
 from zonnx._graph.value import Value
+from zonnx._storage.element_types import ElementType
 
 
 class NotExpressible(Exception):
@@ -57,6 +58,12 @@ def known_shape(value: Value) -> Shape:
     if value.shape is None:
         raise NotExpressible(f"the rank of {value.name!r} is not known")
     return value.shape
+
+
+def known_element(value: Value) -> ElementType:
+    if value.element is None:
+        raise NotExpressible(f"the element type of {value.name!r} is not known")
+    return value.element
 
 
 def known_array(value: Value) -> NDArray[Any]:

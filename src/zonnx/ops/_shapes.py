@@ -101,3 +101,22 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 
 def _vagueness(dim: Dim) -> tuple[int, int]:
     return (2 - _dims.is_exact(dim), dim.weight) if isinstance(dim, Expr) else (0, 0)
+
+
+def scalar_size(x: TensorType, name: str, least: int = 1) -> Dim:
+    """The number in a scalar input. A vector of one is taken too, as exporters write those."""
+    is_single = x.shape is None or (x.rank in (0, 1) and not _dims.differ(x.size, 1))
+    require(is_single, f"{name} must be a scalar")
+    (size,) = x.values or [_dims.unknown(least)]
+    require(not isinstance(size, int) or size >= least, f"{name} is {size}, less than {least}")
+    return size
+
+
+def require_broadcasts_to(operand: TensorType | None, target: Shape, name: str) -> None:
+    """Checks broadcasting in one direction: `operand` may be stretched, and `target` not."""
+    if operand is None or operand.shape is None:
+        return
+    require(len(operand.shape) <= len(target), f"{name} has a rank above {len(target)}")
+    for size, wanted in zip(reversed(operand.shape), reversed(target), strict=False):
+        if size != 1:
+            unify(size, wanted, f"the sizes of {name} and of the result")

@@ -12,6 +12,7 @@ from zonnx._graph.types import NotKnown, TensorType
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array
+from zonnx.ops._families._sizes_in_graphs import size_of
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
 from zonnx.ops._shapes import MAX_RANK, require
 
@@ -87,12 +88,15 @@ def from_front(axis: int, x: Value, added: int = 0) -> int:
     return axis if axis >= 0 else axis + len(known_shape(x)) + added
 
 
+def count_axis_from_front(op: Rewriter, x: Value, *, axis: int) -> Value | None:
+    """The way down to such an opset, for an operator with one input."""
+    return op.same(x, axis=from_front(axis, x)) if axis < 0 else None
+
+
 def size_along(op: Rewriter, x: Value, axis: int) -> Value:
     """An int64 scalar: a constant where the size is a known number."""
-    if x.shape is not None and isinstance(size := x.shape[axis], int):
-        return op.constant(size)
-    shape = op.Shape(x, start=axis, end=axis + 1 or None)
-    return op.Squeeze(shape, [0])
+    size = size_of(op, x, axis)
+    return op.constant(size) if isinstance(size, int) else size
 
 
 def indices_from_front(op: Rewriter, indices: Value, x: Value, axis: int) -> Value:

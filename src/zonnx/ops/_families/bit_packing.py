@@ -12,10 +12,9 @@ from zonnx._messages import TensorProto
 from zonnx._storage.element_types import BY_CODE
 from zonnx.ops._arrays import Array
 from zonnx.ops._families._sizes_in_graphs import Size, minus, over, plus, size_of, times, vector
-from zonnx.ops._families.fourier import scalar_size
 from zonnx.ops._registry import function_body, kernel, shape_rule
-from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
-from zonnx.ops._shapes import normalize_axis, require, shaped, unify
+from zonnx.ops._rewrite import Rewriter, known_element, known_shape
+from zonnx.ops._shapes import normalize_axis, require, scalar_size, shaped, unify
 
 
 class _Grouping(NamedTuple):
@@ -220,10 +219,8 @@ def unpack_body(
     radix: int | None,
     group_size: int | None,
 ) -> Value:
-    if x.element is None:
-        raise NotExpressible(f"the type of {x.name!r} is not known")
     grouping, rows = _grouping(bits, radix, group_size), _Rows(op, x, axis)
-    rows.split(2, x.element.bits)
+    rows.split(2, known_element(x).bits)
     rows.join(2, grouping.bits)
     if grouping.digits > 1:
         rows.split(*grouping)

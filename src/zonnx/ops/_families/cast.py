@@ -25,7 +25,7 @@ from zonnx.ops._registry import (
     upgrade,
     value_rule,
 )
-from zonnx.ops._rewrite import NotExpressible, Rewriter
+from zonnx.ops._rewrite import NotExpressible, Rewriter, known_element
 from zonnx.ops._shapes import element_type, require
 
 _E8M0 = BY_TYPE_STRING["float8e8m0"]
@@ -179,11 +179,9 @@ def _cast_value(target: ElementType, x: Any) -> Any:
 def cast_like_body(
     op: Rewriter, x: Value, like: Value, *, version: int, saturate: int = 1, round_mode: str = "up"
 ) -> Value:
-    if like.element is None:
-        raise NotExpressible(f"the element type of {like.name!r} is not known")
     return op.Cast(
         x,
-        to=like.element.code,
+        to=known_element(like).code,
         saturate=None if saturate else 0,
         round_mode=None if round_mode == "up" else round_mode,
         opset=version,

@@ -10,7 +10,15 @@ from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
 from zonnx.ops._registry import became_input, downgrade, kernel, shape_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array, known_shape
-from zonnx.ops._shapes import dims_of_rank, normalize_axis, require, shaped, unify, unknown_dims
+from zonnx.ops._shapes import (
+    dims_of_rank,
+    normalize_axis,
+    require,
+    scalar_size,
+    shaped,
+    unify,
+    unknown_dims,
+)
 
 became_input("DFT", at=20, axis=2)
 
@@ -18,15 +26,6 @@ _LAST_SIGNAL_AXIS = -2
 
 # Past this, the table that stands in for a transform is too large to put in a model.
 _MAX_TABLE_LENGTH = 4096
-
-
-def scalar_size(x: TensorType, name: str, least: int = 1) -> Dim:
-    """The number in a scalar input. A vector of one is taken too, as exporters write those."""
-    is_single = x.shape is None or (x.rank in (0, 1) and not _dims.differ(x.size, 1))
-    require(is_single, f"{name} must be a scalar")
-    (size,) = x.values or [_dims.unknown(least)]
-    require(not isinstance(size, int) or size >= least, f"{name} is {size}, less than {least}")
-    return size
 
 
 def _signal_axis(axis: int, rank: int) -> int:

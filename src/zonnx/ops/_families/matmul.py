@@ -5,13 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from zonnx._graph.types import Shape, TensorType
+from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array, cast_like, is_float, widened
 from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
-from zonnx.ops._shapes import broadcast_shapes, dims_of_rank, require, shaped, unify
+from zonnx.ops._shapes import (
+    broadcast_shapes,
+    dims_of_rank,
+    require,
+    require_broadcasts_to,
+    shaped,
+    unify,
+)
 
 same_meaning("MatMul", at=[9, 13])
 same_meaning("Gemm", at=[6, 9, 13])
@@ -39,16 +46,6 @@ def _product(a: Array, b: Array) -> Array:
     # NumPy would call BLAS once for each matrix of the batch.
     rows = a.reshape(math.prod(a.shape[:-1]), a.shape[-1])
     return (rows @ b).reshape(*a.shape[:-1], b.shape[1])
-
-
-def require_broadcasts_to(operand: TensorType | None, target: Shape, name: str) -> None:
-    """Checks broadcasting in one direction: `operand` may be stretched, and `target` not."""
-    if operand is None or operand.shape is None:
-        return
-    require(len(operand.shape) <= len(target), f"{name} has a rank above {len(target)}")
-    for size, wanted in zip(reversed(operand.shape), reversed(target), strict=False):
-        if size != 1:
-            unify(size, wanted, f"the sizes of {name} and of the result")
 
 
 @shape_rule("Gemm")

@@ -12,7 +12,7 @@ from zonnx._storage.element_types import ElementType, of_dtype
 from zonnx.ops._arrays import Array
 from zonnx.ops._families._ml_scores import FLOAT, INT64, STRING, element_of, one_of
 from zonnx.ops._registry import downgrade, kernel, shape_rule, upgrade
-from zonnx.ops._rewrite import NotExpressible, Rewriter
+from zonnx.ops._rewrite import NotExpressible, Rewriter, known_element
 from zonnx.ops._shapes import expect, require, shaped
 
 Encoder = Callable[[Array], Array]
@@ -147,10 +147,8 @@ def positions_to_table(
     default_string: str,
     default_int64: int,
 ) -> Value:
-    if x.element is None:
-        raise NotExpressible(f"the element type of {x.name!r} is not known")
     words, numbers = np.array(classes_strings, object), np.arange(len(classes_strings))
-    if x.element == STRING:
+    if known_element(x) == STRING:
         return _as_lists(op, x, words, numbers, default_int64)
     return _as_lists(op, x, numbers, words, default_string)
 

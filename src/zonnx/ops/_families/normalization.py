@@ -13,7 +13,6 @@ from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array, cast_like, widened
 from zonnx.ops._families._wider_types import at_least_float32, cast_back, type_name
-from zonnx.ops._families.matmul import require_broadcasts_to
 from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter
 from zonnx.ops._shapes import (
@@ -22,6 +21,7 @@ from zonnx.ops._shapes import (
     normalize_axes,
     normalize_axis,
     require,
+    require_broadcasts_to,
     shaped,
     unify,
 )

@@ -16,7 +16,7 @@ from zonnx.ops._arrays import Array, widened
 from zonnx.ops._families._sizes_in_graphs import repeated, size_of
 from zonnx.ops._families._wider_types import cast_back, cast_to
 from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule
-from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
+from zonnx.ops._rewrite import NotExpressible, Rewriter, known_element, known_shape
 from zonnx.ops._shapes import element_type, normalize_axis, require, shaped, unify
 
 FLOAT, INT8, UINT8 = (BY_TYPE_STRING[name] for name in ("float", "int8", "uint8"))
@@ -179,12 +179,6 @@ def dynamic_quantize_body(op: Rewriter, x: Value) -> tuple[Value, ...]:
 same_meaning("QuantizeLinear", "DequantizeLinear", at=[24, 25, 28])
 
 
-def _element(value: Value) -> ElementType:
-    if value.element is None:
-        raise NotExpressible(f"the type of {value.name!r} is not known")
-    return value.element
-
-
 def _is_per_tensor(scale: Value) -> bool:
     return all(size == 1 for size in known_shape(scale))
 
@@ -210,10 +204,10 @@ def quantize_by_arithmetic(
     axis: int = 1,
     block_size: int = 0,
 ) -> Value:
-    target = _element(op.node.output)
+    target = known_element(op.node.output)
     if target.kind == "float" or target.is_sub_byte:
         raise NotExpressible(f"it gives {target.type_string}")
-    division = _division_type(_element(scale), 0)
+    division = _division_type(known_element(scale), 0)
     divisor = _spread_in_graph(op, cast_to(op, scale, division.type_string), x, axis, block_size)
     steps = op.Div(cast_to(op, x, division.type_string), divisor)
     steps = cast_to(
@@ -258,7 +252,7 @@ def without_axis(op: Rewriter, x: Value, scale: Value, zero: Value | None, *, ax
 def quantize_with_float_scale(
     op: Rewriter, x: Value, scale: Value, zero_point: Value | None, *, axis: int
 ) -> Value:
-    if _element(scale) == FLOAT:
+    if known_element(scale) == FLOAT:
         return op.same(x, scale, zero_point, saturate=None)
     return quantize_by_arithmetic(op, x, scale, zero_point, axis=axis)
 
@@ -267,7 +261,7 @@ def quantize_with_float_scale(
 def quantize_without_blocks(
     op: Rewriter, x: Value, scale: Value, zero_point: Value | None, *, axis: int, block_size: int
 ) -> Value:
-    target = _element(op.node.output)
+    target = known_element(op.node.output)
     if block_size or target.bits != 8:
         return quantize_by_arithmetic(op, x, scale, zero_point, axis=axis, block_size=block_size)
     if zero_point is None and target != UINT8:
@@ -280,11 +274,11 @@ def dequantize_without_blocks(
     op: Rewriter, x: Value, scale: Value, zero_point: Value | None, *, axis: int, block_size: int
 ) -> Value:
     def in_whole_bytes(codes: Value) -> Value:
-        narrow = _element(codes).is_sub_byte and _element(codes).kind != "float"
+        narrow = known_element(codes).is_sub_byte and known_element(codes).kind != "float"
         return op.constant(codes.array, INT8) if narrow and codes.is_constant else codes
 
     x, zero_point = in_whole_bytes(x), zero_point and in_whole_bytes(zero_point)
-    if block_size or _element(x).bits == 16:
+    if block_size or known_element(x).bits == 16:
         return dequantize_by_arithmetic(op, x, scale, zero_point, axis=axis, block_size=block_size)
     return op.same(x, scale, zero_point, block_size=None)
 
@@ -293,8 +287,8 @@ def dequantize_without_blocks(
 def quantize_in_one_type(
     op: Rewriter, x: Value, scale: Value, zero_point: Value | None, *, precision: int
 ) -> Value:
-    if precision or _element(x) != _element(scale):
-        division = _division_type(_element(scale), precision)
+    if precision or known_element(x) != known_element(scale):
+        division = _division_type(known_element(scale), precision)
         x, scale = cast_to(op, x, division.type_string), cast_to(op, scale, division.type_string)
     return op.same(x, scale, zero_point, precision=None)
 
@@ -304,7 +298,7 @@ def quantize_in_one_type(
 def dequantize_then_cast(
     op: Rewriter, x: Value, scale: Value, zero_point: Value | None, *, version: int
 ) -> Value:
-    target = _element(op.node.output)
+    target = known_element(op.node.output)
     if version > 19 and target == scale.element:
         return op.same(x, scale, zero_point, output_dtype=None)
     return cast_back(

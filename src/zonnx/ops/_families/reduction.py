@@ -12,6 +12,7 @@ from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, is_float, widened
 from zonnx.ops._families import _computed_axes as computed
 from zonnx.ops._families import _exact as exact
+from zonnx.ops._families._axes import count_axis_from_front
 from zonnx.ops._families._wider_types import at_least_float32, cast_back, cast_to, gained_types
 from zonnx.ops._families.arithmetic import divide, finite_range
 from zonnx.ops._registry import (
@@ -244,6 +245,4 @@ def search_reversed(op: Rewriter, x: Value, *, axis: int, select_last_index: int
     return op.Sub(last, op.same(backwards, select_last_index=None))
 
 
-@downgrade(*ARG_FAMILY, below=11)
-def count_axis_from_front(op: Rewriter, x: Value, *, axis: int) -> Value | None:
-    return op.same(x, axis=axis + len(known_shape(x))) if axis < 0 else None
+downgrade(*ARG_FAMILY, below=11)(count_axis_from_front)

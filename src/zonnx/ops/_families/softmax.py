@@ -11,6 +11,7 @@ import numpy as np
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
+from zonnx.ops._families._axes import count_axis_from_front
 from zonnx.ops._registry import downgrade, function_body, kernel, shape_rule, upgrade
 from zonnx.ops._rewrite import Rewriter, known_shape
 from zonnx.ops._shapes import normalize_axis
@@ -105,9 +106,7 @@ def log_softmax_body(op: Rewriter, x: Value, *, axis: int) -> Value:
     return op.Sub(shifted, op.Log(total))
 
 
-@downgrade(*FAMILY, below=11)
-def count_axis_from_front(op: Rewriter, x: Value, *, axis: int) -> Value | None:
-    return op.same(x, axis=axis + len(known_shape(x))) if axis < 0 else None
+downgrade(*FAMILY, below=11)(count_axis_from_front)
 
 
 @upgrade(*FAMILY, to=11)

@@ -10,10 +10,9 @@ from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx._storage.element_types import BY_CODE, BY_TYPE_STRING
 from zonnx.ops._arrays import Array
-from zonnx.ops._families.fourier import scalar_size
 from zonnx.ops._registry import downgrade, function_body, kernel, shape_rule, upgrade
 from zonnx.ops._rewrite import Rewriter, known_array
-from zonnx.ops._shapes import element_type, require
+from zonnx.ops._shapes import element_type, require, scalar_size
 
 # A window is a0 - a1 cos(x) + a2 cos(2x).
 _HANN = 0.5, 0.5
