@@ -25,6 +25,11 @@ model = zonnx.helper.make_model(zonnx.helper.make_graph([], "g", [], [], [weight
 zonnx.save(model, "model.onnx", save_as_external_data=True)
 assert zonnx.numpy_helper.to_array(zonnx.load("model.onnx").graph.initializer[0])[999] == 999
 """
+_USE_AS_ONNX = """
+import importlib.metadata, subprocess, sys
+print(importlib.metadata.version("onnx"), end=" ", flush=True)
+subprocess.run([sys.executable, "-c", "import onnx; print(onnx.__version__)"])
+"""
 
 
 @pytest.mark.slow
@@ -45,5 +50,7 @@ def test_wheel_works_outside_the_checkout_without_onnx_or_protobuf(tmp_path):
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", wheel)
 
     run(python, "-c", _USE)
+    (tmp_path / "user.py").write_text(_USE_AS_ONNX)
+    assert run(python, "-m", "zonnx.dropin", "user.py") == "1.24.0 1.24.0\n"
     report = json.loads(run(python.with_name("zonnx"), "info", "model.onnx", "--json"))
     assert report["parameters"] == 1000
