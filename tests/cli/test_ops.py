@@ -9,6 +9,7 @@ import zonnx
 from tests.support.runtime import run_ort
 from zonnx import ops
 from zonnx.inliner import inline_selected_functions
+from zonnx.numpy_helper import to_array
 
 SNAKE = Path(__file__).parents[2] / "examples" / "snake.py"
 OPS = "--ops", SNAKE
@@ -139,6 +140,21 @@ class TestTheExampleInEveryTool:
                 zonnx.load(model()), [("com.example", "Snake")], inline_schema_functions=True
             )
         np.testing.assert_allclose(run_ort(expanded, {"x": self.X})[0], self.Y, rtol=1e-6)
+
+    def test_run(self, cli, model, tmp_path):
+        np.savez(tmp_path / "x.npz", x=self.X)
+        files = "--inputs", tmp_path / "x.npz", "-o", tmp_path / "y.npz"
+        assert "com.example.Snake" in cli("run", model(), *files).err
+        assert cli("run", model(), *files, *OPS).status == 0
+        np.testing.assert_allclose(np.load(tmp_path / "y.npz")["y"], self.Y, rtol=1e-6)
+
+    def test_generate_data(self, cli, tmp_path):
+        command = "backend-test-tools", "generate-data", "-o", tmp_path, "-t", "Snake"
+        assert cli(*command, *OPS).status == 0
+        data = tmp_path / "node" / "test_snake_default" / "test_data_set_0"
+        x, y = (to_array(zonnx.load_tensor(data / f"{end}_0.pb")) for end in ("input", "output"))
+        np.testing.assert_allclose(y, x + np.sin(x) ** 2, rtol=1e-6)
+        assert cli(*command).status == 2
 
     def test_simplify(self, cli, model, out):
         constant = "c = Constant<value = float[1, 3] {-1, 0.5, 2}>()"

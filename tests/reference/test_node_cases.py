@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.node_cases import assert_matches, node_cases
 from zonnx import defs
-from zonnx._workbench import gate
+from zonnx._workbench import completeness
 from zonnx.ops._registry import join_name
 from zonnx.reference import ReferenceEvaluator
 
@@ -24,7 +24,7 @@ FAULTY = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_i
 def test_no_operator_lacks_a_part():
     operators = {join_name(s.domain, s.name) for s in defs.get_all_schemas_with_history()}
     assert len(operators) > 220
-    assert {op: parts for op in operators if (parts := list(gate.missing_parts(op)))} == {}
+    assert {op: parts for op in operators if (parts := list(completeness.missing_parts(op)))} == {}
 
 
 def _problem(case):

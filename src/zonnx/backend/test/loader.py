@@ -1,7 +1,6 @@
 """Where test cases come from: the operators' samples, or a folder in the standard's layout."""
 
 import re
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from zonnx._workbench.comparison import tolerance_of
 from zonnx.backend.test import _layout
 from zonnx.backend.test._comparison import ANY_VALUE
 from zonnx.backend.test.case.test_case import TestCase
-from zonnx.ops._registry import join_name, operator_of
+from zonnx.ops._registry import cached_until_redefined, join_name, operator_of
 
 __all__ = ["load_model_tests", "load_node_model_tests"]
 
@@ -43,7 +42,7 @@ def _operators() -> list[str]:
     return sorted({join_name(schema.domain, schema.name) for schema in _signatures.everything()})
 
 
-@cache
+@cached_until_redefined
 def _cases_of(operator: str) -> list[TestCase]:
     found: dict[str, TestCase] = {}
     for case in cases_of(operator):

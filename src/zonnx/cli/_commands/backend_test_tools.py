@@ -34,14 +34,15 @@ def generate_data(
 
     operators = loader._operators()
     if op_type is not None:
-        by_name = {name.rpartition(".")[2]: name for name in operators}
+        shorts = {name: name.rpartition(".")[2] for name in operators}
         operators = [
             name
-            for short, name in by_name.items()
+            for name, short in shorts.items()
             if op_type.lower() in (short.lower(), name.lower())
         ]
         if not operators:
-            advice = "".join(f": did you mean {n}?" for n in get_close_matches(op_type, by_name, 1))
+            near = get_close_matches(op_type, shorts.values(), 1)
+            advice = "".join(f": did you mean {name}?" for name in near)
             raise UserError(f"there is no operator {op_type!r}{advice}")
     with blaming(output), progress("Writing cases") as advance:
         cases = [case for operator in operators for case in loader._cases_of(operator)]
