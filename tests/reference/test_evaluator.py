@@ -245,6 +245,8 @@ def test_gradients_of_the_first_and_second_order():
     assert dx.dtype == ddx.dtype == np.float32
     np.testing.assert_allclose(dx, np.exp(X) * 2 * X, 1e-6)
     np.testing.assert_allclose(ddx, np.exp(-X) * 2 * X, 1e-4)
+    with pytest.raises(ValueError, match="names values in its attributes"):
+        zonnx.simplify(model)
 
 
 def test_weights_are_read_in_place():
@@ -272,3 +274,8 @@ def test_each_node_of_quantized_minilm_matches_onnxruntime(minilm_quantized_path
         evaluator = ReferenceEvaluator(node, {"": model.opset_import[0].version})
         got = evaluator.run(None, {name: known[name] for name in node.input})
         assert difference(got, [known[name] for name in node.output]) is None, node.name
+
+
+def test_a_malformed_node_is_called_that():
+    with pytest.raises(TypeError, match=r"Add-14\): .*input"):
+        evaluator_of("g (float[3] x) => (float[3] y) { y = Add(x) }").run(None, {"x": X})

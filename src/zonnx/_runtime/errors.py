@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from zonnx._graph.node import Node
+from zonnx._inference.signature_checks import misfit
 from zonnx._runtime.values import describe
 
 _KEPT_KINDS = NotImplementedError, MemoryError, IndexError, TypeError
@@ -29,5 +30,7 @@ def failure(node: Node, inputs: Sequence[Any], cause: Exception) -> Exception:
     pairs = [pair for pair in zip(node.inputs, inputs, strict=False) if pair[0].name]
     shown = [f"{value.name!r} is {describe(given)}" for value, given in pairs[:_SHOWN_INPUTS]]
     shown += ["..."] * (len(pairs) > _SHOWN_INPUTS)
-    parts = str(node), str(cause) or type(cause).__name__, ", ".join(shown)
+    # What a kernel says of a missing input or attribute is about None, and helps nobody.
+    malformed = misfit(node, node.schema) if node.schema else None
+    parts = str(node), malformed or str(cause) or type(cause).__name__, ", ".join(shown)
     return kind(": ".join(filter(None, parts)))

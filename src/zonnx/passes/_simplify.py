@@ -56,6 +56,9 @@ def simplify_in_place(
     """Runs the pipeline, and then `passes`, until nothing changes."""
     if model.source.training_info:
         raise ValueError("a model with training_info cannot be simplified: its weights change")
+    for node in model.walk():
+        if (node.domain, node.op_type) == ("ai.onnx.preview.training", "Gradient"):
+            raise ValueError(f"{node} names values in its attributes, which simplifying would lose")
     graphs = list(graphs_of(model))
     for root in model.graph, *model.functions.values():
         root.sort()
