@@ -91,6 +91,7 @@ def test_open_sizes_are_stated_until_they_are_given(cli, tmp_path):
     assert "n = 1" in cli("info", path).out
     report = json.loads(cli("info", path, "--shape", "x=10,3", "--json").out)["costs"]
     assert (report["assumed_sizes"], report["flops"]) == ({}, 120)
+    assert "inner dimensions differ" in cli("info", path, "--shape", "x=10,4").out
     assert cli("info", path, "--shape", "z=1").status == 2
 
 

@@ -22,9 +22,9 @@ _COMMANDS = [
     "merge",
     "simplify",
     "ops",
-    "doctor",
     "run",
     "backend-test-tools",
+    "doctor",
 ]
 
 

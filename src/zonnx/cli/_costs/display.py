@@ -18,6 +18,7 @@ def print_costs(costs: Mapping[str, Any]) -> None:
     assumed = ", ".join(f"{name} = {size}" for name, size in costs["assumed_sizes"].items())
     uncounted = ", ".join(f"{count:,} {name}" for name, count in costs["uncounted_nodes"].items())
     unsized, formula = costs["unsized_values"], costs["flops_formula"] or ""
+    conflicts = costs["conflicts"]
     memory = (
         f"{byte_size(costs['peak_activation_bytes'])} at the peak, "
         f"{byte_size(costs['activation_bytes'])} in all"
@@ -30,6 +31,7 @@ def print_costs(costs: Mapping[str, Any]) -> None:
             "At any size": formula if len(formula) <= _LONGEST_FORMULA else "",
             "Activations": memory
             + (f", not counting {counted(unsized, 'value')} of unknown size" if unsized else ""),
+            "Conflicts": f"{len(conflicts):,}, the first: {conflicts[0]}" if conflicts else "",
         }
     )
     _print_bars("Cost by operator", costs["by_operator"])

@@ -35,6 +35,7 @@ def cost_report(model: Model) -> dict[str, Any]:
         "peak_activation_bytes": cost.peak,
         "uncounted_nodes": dict(cost.uncounted.most_common()),
         "unsized_values": cost.unsized,
+        "conflicts": list(inference.problems.values()),
         "by_operator": _ranked(
             (name, cost.flops[name], cost.written[name]) for name in cost.flops | cost.written
         ),
