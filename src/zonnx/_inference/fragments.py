@@ -1,9 +1,11 @@
 """Inference for one node or one function, outside any model."""
 
-from collections.abc import Mapping, Sequence
+import copy
+from collections.abc import Hashable, Mapping, Sequence
 
-from zonnx._core import ValidationError
-from zonnx._graph.importer import canonical_domain, view
+from zonnx._core import Message, ValidationError
+from zonnx._graph.graph import Graph
+from zonnx._graph.importer import canonical_domain, temporary_view, view
 from zonnx._graph.node import Node
 from zonnx._graph.types import UNKNOWN, to_type_proto
 from zonnx._inference.engine import Inference, with_schema
@@ -21,10 +23,84 @@ from zonnx._messages import (
     ValueInfoProto,
 )
 from zonnx._signatures import OpSchema
-from zonnx.ops._registry import Operator
+from zonnx.ops._registry import Operator, cached_until_redefined
+
+_MAX_ANSWERS = 2048
+_MAX_SITUATION_BYTES = 2048
+
+
+class _WithSchema(Inference):
+    """Holds one node to a schema that need not be registered."""
+
+    def __init__(self, node: Node, schema: OpSchema) -> None:
+        super().__init__(like_onnx(check_type=False, data_prop=False), strict=True)
+        self._subject, self._schema = node, schema
+
+    def operator_of(self, node: Node) -> Operator:
+        found = super().operator_of(node)
+        return with_schema(found, self._schema) if node is self._subject else found
 
 
 def node_outputs(
+    schema: OpSchema,
+    proto: NodeProto,
+    types: Mapping[str, TypeProto],
+    constants: Mapping[str, TensorProto | SparseTensorProto],
+    opset_imports: Sequence[OperatorSetIdProto],
+    ir_version: int,
+) -> dict[str, TypeProto]:
+    """Optimizers ask this of every node, and most nodes repeat an earlier one."""
+    situation = _situation(schema, proto, types, constants, ir_version)
+    answers = _answers()
+    if (encoded := answers.get(situation)) is None:
+        inferred = _infer_node(schema, proto, types, constants, opset_imports, ir_version)
+        if situation is not None:
+            if len(answers) >= _MAX_ANSWERS:
+                answers.clear()
+            answers[situation] = [
+                inferred[name].SerializeToString() if name in inferred else None
+                for name in proto.output
+            ]
+        return inferred
+    pairs = zip(proto.output, encoded, strict=True)
+    return {name: TypeProto.FromString(type_) for name, type_ in pairs if type_ is not None}
+
+
+@cached_until_redefined
+def _answers() -> dict[Hashable, list[bytes | None]]:
+    return {}
+
+
+def _situation(
+    schema: OpSchema,
+    node: NodeProto,
+    types: Mapping[str, TypeProto],
+    constants: Mapping[str, TensorProto | SparseTensorProto],
+    ir_version: int,
+) -> Hashable | None:
+    """All that the answer depends on, or None if that is large or lies outside the node."""
+    if schema._standard is None or schema.inference_function is not None:
+        return None
+    if any(a.HasField("g") or a.graphs for a in node.attribute):
+        return None
+    names = [*node.input, *node.output]
+    parts: list[Message] = [*node.attribute]
+    for name in filter(None, node.input):
+        parts.append(types[name])
+        if (constant := constants.get(name)) is not None:
+            parts.append(unnamed := copy.copy(constant))
+            if isinstance(unnamed, TensorProto):
+                unnamed.ClearField("name")
+    if sum(part.ByteSize() for part in parts) > _MAX_SITUATION_BYTES:
+        return None
+    first_places = {name: place for place, name in reversed(list(enumerate(names)))}
+    wiring = len(node.input), *(first_places[name] if name else None for name in names)
+    contents = tuple((type(part), part.SerializeToString()) for part in parts)
+    operator = schema._standard, schema.name, schema.domain, schema.since_version
+    return operator, ir_version, wiring, contents
+
+
+def _infer_node(
     schema: OpSchema,
     proto: NodeProto,
     types: Mapping[str, TypeProto],
@@ -39,11 +115,17 @@ def node_outputs(
     for name in dict.fromkeys([*filter(None, proto.input), *types]):
         if name not in proto.output:
             model.graph.input.add(name=name, type=types[name])
-    graph = view(model).graph
-    for value in graph.inputs:
-        if value.name in constants and value.name in proto.input:
-            graph.add_initializer(value, constants[value.name])
+    with temporary_view(model) as typed:
+        return _infer_only_node(typed.graph, schema, constants)
+
+
+def _infer_only_node(
+    graph: Graph, schema: OpSchema, constants: Mapping[str, TensorProto | SparseTensorProto]
+) -> dict[str, TypeProto]:
     (node,) = graph
+    for value in graph.inputs:
+        if value.name in constants and value.name in node.source.input:
+            graph.add_initializer(value, constants[value.name])
     node.op_type, node.domain, node.opset = schema.name, schema.domain, schema.since_version
     if problem := misfit(node, schema):
         raise ValidationError(f"{node}: {problem}")
@@ -51,13 +133,7 @@ def node_outputs(
         check_types(node, schema, [UNKNOWN] * len(node.outputs))
     except TypeMismatch as error:
         raise ValidationError(f"{node}: {error}") from None
-
-    class WithSchema(Inference):
-        def operator_of(self, of: Node) -> Operator:
-            found = super().operator_of(of)
-            return with_schema(found, schema) if of is node else found
-
-    WithSchema(like_onnx(check_type=False, data_prop=False), strict=True).graph(graph)
+    _WithSchema(node, schema).graph(graph)
     return {v.name: to_type_proto(v.type) for v in node.outputs if v.name and v.type != UNKNOWN}
 
 
