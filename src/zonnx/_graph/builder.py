@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -33,8 +33,8 @@ class Builder:
     """Adds nodes to `graph`: before the node `before`, or at the end.
 
     An input that is not a Value becomes a constant: None is omitted, Python ints give int64 and
-    Python floats give float32. An attribute that is None is left out. A call returns one Value, or
-    a tuple of `outputs=N`. `on_node` is told of each node that is made.
+    Python floats give float32. An attribute that is None is left out. A call returns one Value;
+    `op.call("Split", x, outputs=2)` returns several. `on_node` is told of each node that is made.
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class Builder:
         self._on_node = on_node
         self._prefix = f"{before.output.name}/" if before and before.outputs else ""
 
-    def __getattr__(self, op_type: str) -> Callable[..., Any]:
+    def __getattr__(self, op_type: str) -> Callable[..., Value]:
         if not op_type[:1].isupper():
             raise AttributeError(op_type)
         return partial(self.call, op_type)
@@ -112,7 +112,7 @@ class Builder:
                 made.type = type_of_tensor(tensor)
         if like is not None and element is None:
             made = self.CastLike(made, like)
-        return cast(Value, made)
+        return made
 
     def subgraph(self, name: str, build: Callable[..., Any], inputs: Sequence[Type] = ()) -> Graph:
         """A graph for If, Loop or Scan, whose outputs are what `build(op, *inputs)` returns."""

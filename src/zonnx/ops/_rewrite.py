@@ -29,11 +29,19 @@ class Rewriter(Builder):
         self.node = node
         self._target_version = target_version
 
-    def same(self, *inputs: Any, outputs: int | None = None, **changes: Any) -> Any:
+    def same(self, *inputs: Any, **changes: Any) -> Value:
         """The node at the version being converted to, with these inputs and changed attributes.
 
-        An attribute set to None is removed. The result is one Value if the node has one output.
+        An attribute set to None is removed.
         """
+        if len(self.node.outputs) != 1:
+            raise TypeError(f"{self.node} does not have one output: use same_outputs")
+        return self.same_outputs(*inputs, **changes)[0]
+
+    def same_outputs(
+        self, *inputs: Any, outputs: int | None = None, **changes: Any
+    ) -> tuple[Value, ...]:
+        """Like `same`, for a node with any number of outputs, which `outputs` may change."""
         node = self.node
         count = len(node.outputs) if outputs is None else outputs
         attributes = node.attributes | {"consumed_inputs": None} | changes
@@ -51,7 +59,7 @@ class Rewriter(Builder):
         if outputs is None:
             for new, old in zip(made, node.outputs, strict=True):
                 new.name = new.name if old.name else ""
-        return made[0] if count == 1 else made
+        return made
 
 
 def known_shape(value: Value) -> Shape:

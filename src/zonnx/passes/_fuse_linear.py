@@ -1,6 +1,6 @@
 """Padding, scaling and shifting move into the Conv, Gemm or MatMul beside them."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def _scaled_and_shifted(
         return None
     op_type = "Gemm" if node.op_type == "MatMul" and new_bias is not None else node.op_type
     stored_bias = None if new_bias is None else op.constant(new_bias, like=x)
-    return op.call(op_type, data, new_weights, stored_bias, **attributes)
+    return cast(Value, op.call(op_type, data, new_weights, stored_bias, **attributes))
 
 
 def _through_bias(op: Editor, add: Node, scale: Array) -> Value | None:

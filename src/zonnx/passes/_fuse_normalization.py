@@ -1,5 +1,7 @@
 """LayerNormalization and RMSNormalization that are spelt out become one node."""
 
+from typing import cast
+
 import numpy as np
 
 from zonnx._graph.node import Node
@@ -67,7 +69,7 @@ def scale_or_bias_into_norm(op: Editor, node: Node) -> Value | None:
         if scale.shape is None or other.shape != scale.shape:
             continue
         if node.op_type == "Add":
-            return op.call(norm.op_type, x, scale, other, **norm.attributes)
+            return cast(Value, op.call(norm.op_type, x, scale, other, **norm.attributes))
         if scale.is_constant and np.all(scale.array == 1):
-            return op.call(norm.op_type, x, other, **norm.attributes)
+            return cast(Value, op.call(norm.op_type, x, other, **norm.attributes))
     return None

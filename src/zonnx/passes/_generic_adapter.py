@@ -31,7 +31,7 @@ def adapt(op: Rewriter, source: OpSchema, target: OpSchema, moves: tuple[Move, .
         changes = _inputs_to_attributes(inputs, target, moves)
     changes |= _attribute_changes(node, source, target, changes.keys())
     _check_arity(node, inputs, target)
-    return op.same(*inputs, **changes)
+    return op.same_outputs(*inputs, **changes)
 
 
 def _attribute_changes(

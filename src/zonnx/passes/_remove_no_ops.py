@@ -1,5 +1,7 @@
 """Nodes that give back their input go."""
 
+from typing import cast
+
 import numpy as np
 
 from zonnx._graph.node import Node
@@ -154,4 +156,4 @@ def zero_initial_state(op: Editor, node: Node) -> tuple[Value, ...] | None:
     results = op.call(node.op_type, *inputs, outputs=len(node.outputs), **node.attributes)
     for old, new in zip(node.outputs, results, strict=True):
         new.name = old.name
-    return results
+    return cast(tuple[Value, ...], results)

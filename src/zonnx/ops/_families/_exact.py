@@ -8,7 +8,7 @@ those that pass through floats to stay below 2**24, where float32 still counts e
 import math
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -174,7 +174,7 @@ def power(base: Any, exponent: Any) -> Number:
         return square_root(base)
     if exponent not in range(1, 5):
         raise NotKnown
-    return reduce(multiply, [base] * int(exponent))
+    return cast(Number, reduce(multiply, [base] * int(exponent)))
 
 
 def minimum(a: Any, b: Any) -> Number:

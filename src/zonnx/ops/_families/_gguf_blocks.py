@@ -50,7 +50,7 @@ def _fields(words: Array, bits: int, run: int = 1, count: int | None = None) -> 
     """Of each run of words, all the lowest bit fields, then all the next ones, and so on."""
     shifts = bits * np.arange(count or 8 * words.itemsize // bits, dtype=words.dtype)
     split = (words.reshape(len(words), -1, 1, run) >> shifts[:, None]) & (2**bits - 1)
-    return split.reshape(len(words), -1).astype(np.int16)
+    return np.asarray(split.reshape(len(words), -1).astype(np.int16))
 
 
 def _scaled(scales: Array, values: Array) -> Array:

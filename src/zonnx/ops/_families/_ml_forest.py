@@ -89,7 +89,7 @@ class Forest:
                 passed |= np.isin(nodes + values * 1j, self.members)
             else:
                 passed |= (modes == mode) & _TESTS[mode](values, splits)
-        return passed
+        return np.asarray(passed)
 
 
 def numbers(attributes: Mapping[str, Any], name: str) -> Array:
@@ -121,7 +121,7 @@ def from_numbered_nodes(attributes: Mapping[str, Any], votes: str) -> Forest:
         wanted = in_trees << 32 | nodes
         found = order[np.searchsorted(ids, wanted, sorter=order).clip(max=len(ids) - 1)]
         require(np.array_equal(ids[found], wanted), "a tree refers to a node that it lacks")
-        return references[found]
+        return np.asarray(references[found])
 
     voters = ~refer(integers(f"{votes}_treeids"), integers(f"{votes}_nodeids"))
     by_leaf = np.argsort(voters, kind="stable")

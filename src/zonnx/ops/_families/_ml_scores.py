@@ -57,7 +57,7 @@ def transformed(scores: Array, post_transform: str) -> Array:
     weights = np.exp(scores - scores.max(1, keepdims=True))
     if post_transform == "SOFTMAX_ZERO":
         weights[np.abs(scores) <= 1e-7] = 0
-    return weights / weights.sum(1, keepdims=True)
+    return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
 def both_classes(score: Array, *, is_probability: bool = False) -> Array:

@@ -45,8 +45,5 @@ def gained_types(*names: str, at: int, **stand_ins: str) -> None:
         wider = [x and in_stand_in(op, x) for x in inputs]
         if wider == list(inputs):
             return None
-        results = op.same(*wider)
-        pairs = zip(
-            [results] if isinstance(results, Value) else results, op.node.outputs, strict=True
-        )
+        pairs = zip(op.same_outputs(*wider), op.node.outputs, strict=True)
         return tuple(cast_back(op, new, old) if old.name else new for new, old in pairs)

@@ -159,7 +159,7 @@ def canvas(leading: Sequence[int], axes: Sequence[Slide], fill: Any, dtype: Any)
 
 def unpadded(image: Array, axes: Sequence[Slide]) -> Array:
     region: list[Any] = [..., *(slice(a.before, a.before + a.size) for a in axes)]
-    return image[tuple(region)]
+    return np.asarray(image[tuple(region)])
 
 
 def padded(x: Array, axes: Sequence[Slide], fill: Any = 0) -> Array:

@@ -39,7 +39,7 @@ VARIADIC = "Sum", "Mean", "Min", "Max"
 def divide(a: Array, b: Array) -> Array:
     """Integers round toward zero."""
     if a.dtype.kind == "i":
-        return np.floor_divide(a - np.fmod(a, b), b)
+        return np.asarray(np.floor_divide(a - np.fmod(a, b), b))
     return np.floor_divide(a, b) if a.dtype.kind == "u" else np.divide(a, b)
 
 

@@ -162,7 +162,7 @@ def broadcast_mask_explicitly(
     if mask.shape and _dims.differ(mask.shape[-1], 1):
         return None
     full = op.Expand(mask, vector(op, _key_count(op, k, past_key)))
-    return op.same(q, k, v, full, past_key, *rest)
+    return op.same_outputs(q, k, v, full, past_key, *rest)
 
 
 @downgrade("Attention", below=PADS_MASK)
@@ -178,7 +178,7 @@ def pad_mask_explicitly(
     """With `nonpad_kv_seqlen`, the generic adapter refuses and the body takes over."""
     if mask is None or any(rest[1:]):
         return None
-    return op.same(q, k, v, _padded(op, mask, q, k, past_key), past_key, *rest)
+    return op.same_outputs(q, k, v, _padded(op, mask, q, k, past_key), past_key, *rest)
 
 
 @upgrade("Attention", to=25)
@@ -188,4 +188,4 @@ def drop_what_is_refused(
     """Version 25 takes head counts only with inputs of rank 3, and gives both caches or neither."""
     unused = {"q_num_heads": None, "kv_num_heads": None} if q.rank == 4 else {}
     is_paired = any(outputs[1:2]) == any(outputs[2:3])
-    return op.same(q, *rest, outputs=None if is_paired else max(len(outputs), 3), **unused)
+    return op.same_outputs(q, *rest, outputs=None if is_paired else max(len(outputs), 3), **unused)

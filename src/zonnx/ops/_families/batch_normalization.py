@@ -79,14 +79,14 @@ def batch_normalization(
 
 @upgrade(NAME, to=6)
 def drop_consumed_inputs(op: Rewriter, *inputs: Value) -> Any:
-    return op.same(*inputs)
+    return op.same_outputs(*inputs)
 
 
 @downgrade(NAME, below=6)
 def mark_statistics_as_consumed(op: Rewriter, x: Value, *parameters: Value) -> Any:
     if x.rank != 4:
         raise NotExpressible(f"{x.name!r} is not known to have rank 4")
-    return op.same(x, *parameters, consumed_inputs=[0, 0, 0, 1, 1])
+    return op.same_outputs(x, *parameters, consumed_inputs=[0, 0, 0, 1, 1])
 
 
 @upgrade(NAME, to=7)
@@ -96,23 +96,22 @@ def tell_mode_by_outputs(op: Rewriter, *inputs: Value, is_test: int, spatial: in
         raise NotExpressible("its statistics are used in test mode")
     # Before version 7, the parameters are vectors even without `spatial`.
     spatial = 1 if inputs[1].rank == 1 else spatial
-    return op.same(*inputs, outputs=count, is_test=None, spatial=spatial)
+    return op.same_outputs(*inputs, outputs=count, is_test=None, spatial=spatial)
 
 
 @downgrade(NAME, below=7)
 def tell_mode_by_flag(op: Rewriter, *inputs: Value, spatial: int, outputs: tuple[bool, ...]) -> Any:
     if not spatial:
         raise NotExpressible("its parameters are not one for each channel")
-    return op.same(*inputs, is_test=int(not any(outputs[1:])))
+    return op.same_outputs(*inputs, is_test=int(not any(outputs[1:])))
 
 
 @upgrade(NAME, to=9)
 def flatten_features(op: Rewriter, x: Value, *parameters: Value, spatial: int) -> Any:
     if spatial:
-        return op.same(x, *parameters, spatial=None)
+        return op.same_outputs(x, *parameters, spatial=None)
     flat = op.Flatten(x, axis=1), *(op.Reshape(parameter, [-1]) for parameter in parameters)
-    made = op.same(*flat, spatial=None)
-    result, *statistics = made if isinstance(made, tuple) else (made,)
+    result, *statistics = op.same_outputs(*flat, spatial=None)
     restored = (op.Reshape(s, op.Shape(parameters[0])) if s.name else s for s in statistics)
     return op.Reshape(result, op.Shape(x)), *restored
 
@@ -120,10 +119,10 @@ def flatten_features(op: Rewriter, x: Value, *parameters: Value, spatial: int) -
 @upgrade(NAME, to=14)
 def state_training_mode(op: Rewriter, *inputs: Value, outputs: tuple[bool, ...]) -> Any:
     if not any(outputs[1:]):
-        return op.same(*inputs, outputs=1)
+        return op.same_outputs(*inputs, outputs=1)
     if any(value.is_used for value in op.node.outputs[3:]):
         raise NotExpressible("its saved mean or variance is used")
-    made = op.same(*inputs, outputs=3, training_mode=1)
+    made = op.same_outputs(*inputs, outputs=3, training_mode=1)
     return *made, *made[1:]
 
 
@@ -131,11 +130,11 @@ def state_training_mode(op: Rewriter, *inputs: Value, outputs: tuple[bool, ...])
 def imply_training_mode(op: Rewriter, *inputs: Value, training_mode: int) -> Any:
     if len({value.element for value in inputs} - {None}) > 1:
         raise NotExpressible("its statistics have another element type than its input")
-    return op.same(*inputs, outputs=5 if training_mode else 1, training_mode=None)
+    return op.same_outputs(*inputs, outputs=5 if training_mode else 1, training_mode=None)
 
 
 @downgrade(NAME, below=15)
 def cast_parameters(op: Rewriter, x: Value, scale: Value, bias: Value, *statistics: Value) -> Any:
     if scale.element == x.element:
         return None
-    return op.same(x, op.CastLike(scale, x), op.CastLike(bias, x), *statistics)
+    return op.same_outputs(x, op.CastLike(scale, x), op.CastLike(bias, x), *statistics)

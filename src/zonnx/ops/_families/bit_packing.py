@@ -23,7 +23,7 @@ class _Grouping(NamedTuple):
 
     @property
     def bits(self) -> int:
-        return (self.radix**self.digits - 1).bit_length()
+        return int((self.radix**self.digits - 1).bit_length())
 
     def words(self, count: Dim, word_bits: int) -> Dim:
         return _dims.ceil_div(_dims.ceil_div(count, self.digits) * self.bits, word_bits)

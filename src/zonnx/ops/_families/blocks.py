@@ -48,7 +48,7 @@ def depth_to_space(x: Array, *, blocksize: int, mode: str = "DCR") -> Array:
 @function_body("DepthToSpace", since=28)
 def depth_to_space_body(op: Rewriter, x: Value, *, blocksize: int, mode: str) -> Value:
     shape = op.Div(op.Shape(x), [1, blocksize**2, 1, 1])
-    batch, channels, pixels = op.Split(shape, [1, 1, 2], outputs=3)
+    batch, channels, pixels = op.call("Split", shape, [1, 1, 2], outputs=3)
     block = [blocksize, blocksize]
     parts = (block, channels) if mode == "DCR" else (channels, block)
     blocks = op.Reshape(x, op.Concat(batch, *parts, pixels, axis=0), allowzero=1)
@@ -80,7 +80,7 @@ def space_to_depth(x: Array, *, blocksize: int, mode: str = "DCR") -> Array:
 @function_body("SpaceToDepth", since=28)
 def space_to_depth_body(op: Rewriter, x: Value, *, blocksize: int, mode: str) -> Value:
     shape = op.Div(op.Shape(x), [1, 1, blocksize, blocksize])
-    leading, columns = op.Split(shape, [3, 1], outputs=2)
+    leading, columns = op.call("Split", shape, [3, 1], outputs=2)
     split = op.Concat(leading, [blocksize], columns, [blocksize], axis=0)
     moved = op.Transpose(op.Reshape(x, split, allowzero=1), perm=_TO_DEPTH[mode])
     return op.Reshape(moved, op.Mul(shape, [1, blocksize**2, 1, 1]), allowzero=1)

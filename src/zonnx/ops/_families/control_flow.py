@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def if_types(
     require(set(counts) == {len(outputs)}, f"it has {len(outputs)} outputs, its branches {counts}")
     if (truth := _truth(condition)) is not None:
         (else_branch if truth else then_branch).unreached()
-        return then_branch() if truth else else_branch()
+        return cast(tuple[Type, ...], then_branch() if truth else else_branch())
     pairs = zip(then_branch(), else_branch(), strict=True)
     return tuple(union(*pair, "the branches") for pair in pairs)
 
@@ -77,7 +77,7 @@ def loop_types(
         flag = TensorType(BY_TYPE_STRING["bool"], flag_shape, (True,))
         going, *results = body(index, flag, *states)
         keeps_going = _truth(going) is True
-        return results
+        return cast(Sequence[Type], results)
 
     final, results = settle(initial, step)
     starts = True if condition is None else _truth(condition)

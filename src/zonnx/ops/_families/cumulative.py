@@ -76,7 +76,8 @@ def _scanned(
     wide = x if has_kind(x, "int", "uint") else at_least_float32(op, x)
     one_slice = op.ReduceSum(wide, [axis], keepdims=0)
     start = op.Expand(op.constant(identity, like=wide), op.Shape(one_slice))
-    _, result = op.Scan(
+    _, result = op.call(
+        "Scan",
         start,
         wide,
         outputs=2,

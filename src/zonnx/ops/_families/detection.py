@@ -89,7 +89,7 @@ def _average_of_bins(image: Array, rows: Taps, columns: Taps) -> Array:
     """Averaging is separable, so it is a matrix on each side of the region's pixels."""
     (down, first_row), (across, first_column) = _as_matrix(rows), _as_matrix(columns)
     region = image[:, first_row:, first_column:][:, : down.shape[1], : across.shape[1]]
-    return down.astype(image.dtype) @ region @ across.T.astype(image.dtype)
+    return np.asarray(down.astype(image.dtype) @ region @ across.T.astype(image.dtype))
 
 
 def _as_matrix(taps: Taps) -> tuple[Array, int]:
@@ -103,7 +103,7 @@ def _as_matrix(taps: Taps) -> tuple[Array, int]:
 def _maximum_of_bins(image: Array, rows: Taps, columns: Taps) -> Array:
     """The largest weighted corner of any sample, as in the standard's cases and in runtimes."""
     down = (image[:, rows.indices] * rows.weights[..., None]).max((1, 2))
-    return (down[..., columns.indices] * columns.weights).max((2, 3))
+    return np.asarray((down[..., columns.indices] * columns.weights).max((2, 3)))
 
 
 @upgrade("RoiAlign", to=16)

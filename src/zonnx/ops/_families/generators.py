@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -220,7 +220,7 @@ def _by_repeated_addition(op: Rewriter, start: Value, delta: Value, length: Valu
 
     counters = [TensorType(BY_TYPE_STRING[name], ()) for name in ("int64", "bool")]
     body = op.subgraph("step", step, [*counters, UNKNOWN])
-    return op.Loop(length, np.True_, start, body=body, outputs=2)[1]
+    return cast(Value, op.call("Loop", length, np.True_, start, body=body, outputs=2)[1])
 
 
 @downgrade("Range", below=27)

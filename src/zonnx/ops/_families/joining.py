@@ -148,13 +148,13 @@ def split(
 @upgrade("Split", to=2)
 def sizes_as_attribute(op: Rewriter, x: Value, split: Value | None) -> Any:
     if split is None:
-        return op.same(x)
-    return op.same(x, split=known_array(split).astype(np.int64).ravel().tolist())
+        return op.same_outputs(x)
+    return op.same_outputs(x, split=known_array(split).astype(np.int64).ravel().tolist())
 
 
 @downgrade("Split", below=11)
 def split_from_front(op: Rewriter, x: Value, *, axis: int) -> Any:
-    return op.same(x, axis=from_front(axis, x))
+    return op.same_outputs(x, axis=from_front(axis, x))
 
 
 @downgrade("Split", below=13)
@@ -169,7 +169,7 @@ def slice_at_computed_sizes(op: Rewriter, x: Value, split: Value | None, *, axis
 
 @upgrade("Split", to=18)
 def state_num_outputs(op: Rewriter, x: Value, split: Value | None) -> Any:
-    return op.same(x, split, num_outputs=len(op.node.outputs) if split is None else None)
+    return op.same_outputs(x, split, num_outputs=len(op.node.outputs) if split is None else None)
 
 
 @downgrade("Split", below=18)
@@ -178,13 +178,13 @@ def state_uneven_sizes(
 ) -> Any:
     whole = _dims.unknown() if x.shape is None else x.shape[axis]
     if num_outputs is None or whole % num_outputs == 0:
-        return op.same(x, split, num_outputs=None)
+        return op.same_outputs(x, split, num_outputs=None)
     if isinstance(whole, int):
-        return op.same(x, _equal_sizes(whole, num_outputs, num_outputs), num_outputs=None)
+        return op.same_outputs(x, _equal_sizes(whole, num_outputs, num_outputs), num_outputs=None)
     size, others = op.Unsqueeze(size_along(op, x, axis), [0]), num_outputs - 1
     part = op.Div(op.Add(size, [others]), [num_outputs])
     last = op.Sub(size, op.Mul(part, [others]))
-    return op.same(x, op.Concat(*[part] * others, last, axis=0), num_outputs=None)
+    return op.same_outputs(x, op.Concat(*[part] * others, last, axis=0), num_outputs=None)
 
 
 became_input("Split", at=13, split=1)

@@ -1,7 +1,7 @@
 """LinearAttention: each head keeps a matrix, which every token decays, updates and then reads."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -160,7 +160,7 @@ def linear_attention_body(
 
     def step(op: Any, state: Value, query: Value, key: Value, update: Value, *gates: Value) -> Any:
         def as_column(row: Value) -> Value:
-            return op.Transpose(row, perm=[0, 1, 3, 2])
+            return cast(Value, op.Transpose(row, perm=[0, 1, 3, 2]))
 
         if decay is not None:
             state = op.Mul(state, op.Exp(as_column(gates[0])))
@@ -185,7 +185,8 @@ def linear_attention_body(
     else:
         initial = cast_to(op, past, "float")
     types = [TensorType(BY_TYPE_STRING["float"], None)] * (1 + len(scanned))
-    state, reads, *history = op.Scan(
+    state, reads, *history = op.call(
+        "Scan",
         initial,
         *scanned,
         body=op.subgraph("token", step, types),

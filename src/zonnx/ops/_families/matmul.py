@@ -42,7 +42,7 @@ def matmul(a: Array, b: Array) -> Array:
 def _product(a: Array, b: Array) -> Array:
     a, b = widened(a), widened(b)
     if a.ndim <= 2 or b.ndim != 2:
-        return np.matmul(a, b)
+        return np.asarray(np.matmul(a, b))
     # NumPy would call BLAS once for each matrix of the batch.
     rows = a.reshape(math.prod(a.shape[:-1]), a.shape[-1])
     return (rows @ b).reshape(*a.shape[:-1], b.shape[1])

@@ -196,7 +196,7 @@ def one_hot_encoder(
     def encode(x: Array) -> Array:
         places = find(x.astype(categories.dtype, copy=False))
         require(zeros or np.all(places >= 0), f"{x[places < 0][:3]} are not among its categories")
-        return (places[..., None] == np.arange(len(categories))).astype(np.float32)
+        return np.asarray((places[..., None] == np.arange(len(categories))).astype(np.float32))
 
     return encode
 

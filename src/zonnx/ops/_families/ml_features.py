@@ -51,7 +51,7 @@ def normalizer(x: Array, *, norm: str) -> Array:
 @kernel("ai.onnx.ml.Scaler")
 def scaler(x: Array, *, offset: Sequence[float] = (0,), scale: Sequence[float] = (1,)) -> Array:
     scaled = (x - np.array(offset, np.float32)) * np.array(scale, np.float32)
-    return scaled.astype(np.float32, copy=False).reshape(x.shape)
+    return np.asarray(scaled.astype(np.float32, copy=False).reshape(x.shape))
 
 
 @shape_rule("ai.onnx.ml.ArrayFeatureExtractor")

@@ -72,12 +72,12 @@ def _similarities(x: Array, vectors: Array, kernel_type: str, parameters: Floats
     rows, vectors = as_rows(x), vectors.reshape(-1, x.shape[-1])
     dots = rows @ vectors.T
     if kernel_type == "POLY":
-        return (gamma * dots + offset) ** degree
+        return np.asarray((gamma * dots + offset) ** degree)
     if kernel_type == "SIGMOID":
-        return np.tanh(gamma * dots + offset)
+        return np.asarray(np.tanh(gamma * dots + offset))
     if kernel_type == "RBF":
         distances = np.square(rows).sum(1)[:, None] - 2 * dots + np.square(vectors).sum(1)
-        return np.exp(-gamma * distances)
+        return np.asarray(np.exp(-gamma * distances))
     require(kernel_type == "LINEAR", f"{kernel_type!r} is not a kernel_type")
     return dots
 
@@ -192,7 +192,7 @@ def _coupled(beats: Array) -> Array:
 
     def residuals() -> Array:
         qp = np.einsum("nij,nj->ni", q, p)
-        return (p * qp).sum(1, keepdims=True) - qp
+        return np.asarray((p * qp).sum(1, keepdims=True) - qp)
 
     for _ in range(100):
         unsettled = np.abs(residuals()).max(1) >= 0.005 / classes

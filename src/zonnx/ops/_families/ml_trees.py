@@ -144,7 +144,7 @@ def _as_arrays(op: Rewriter, attributes: dict[str, Any]) -> dict[str, Any]:
 
 @upgrade(CLASSIFIER, REGRESSOR, to=3)
 def keep_lists(op: Rewriter, x: Value) -> Any:
-    return op.same(x)
+    return op.same_outputs(x)
 
 
 @downgrade(CLASSIFIER, REGRESSOR, below=3)
@@ -155,7 +155,7 @@ def tensors_to_lists(op: Rewriter, x: Value) -> Any:
             if not np.array_equal(value.astype(np.float32), value, equal_nan=True):
                 raise NotExpressible(f"its {name} needs double precision")
             changes |= {name: None, name.removesuffix("_as_tensor"): value.tolist()}
-    return op.same(x, **changes)
+    return op.same_outputs(x, **changes)
 
 
 def _summed_in_ensemble(op: Rewriter, x: Value, forest: Forest, count: int, how: str) -> Value:

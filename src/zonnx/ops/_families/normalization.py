@@ -45,7 +45,7 @@ def _as_rows(x: Array, axis: int) -> Array:
 
 
 def _inverse_rms(rows: Array, epsilon: float) -> Array:
-    return 1 / np.sqrt(np.vecdot(rows, rows)[..., None] / rows.shape[-1] + epsilon)
+    return np.asarray(1 / np.sqrt(np.vecdot(rows, rows)[..., None] / rows.shape[-1] + epsilon))
 
 
 def _standardized(rows: Array, epsilon: float) -> tuple[Array, Array, Array]:

@@ -140,7 +140,7 @@ def pad_every_axis(
         return op.same(x, np.array(widths, np.int64).T.ravel(), value)
     zeros = op.Mul(op.Shape(x), [0]) if x.rank is None else op.constant([0] * x.rank)
     indices = as_int64(op, axes)
-    sides = op.Split(pads, num_outputs=2, outputs=2)
+    sides = op.call("Split", pads, num_outputs=2, outputs=2)
     spread = [op.ScatterElements(zeros, indices, side) for side in sides]
     return op.same(x, op.Concat(*spread, axis=0), value)
 

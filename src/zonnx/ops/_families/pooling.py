@@ -107,7 +107,7 @@ def _counted_taps(axis: Slide, with_padding: int) -> Array:
     """How many taps count at each stop. Those that `ceil_mode` pushes past the pads never do."""
     if with_padding:
         axis = axis._replace(size=axis.before + axis.size + axis.after, before=0)
-    return windows(padded(np.ones(axis.size, np.int64), [axis]), [axis]).sum(0)
+    return np.asarray(windows(padded(np.ones(axis.size, np.int64), [axis]), [axis]).sum(0))
 
 
 @kernel("LpPool")
@@ -143,7 +143,7 @@ def pad_for_ceil_mode(
     op: Rewriter, x: Value, *, storage_order: int | None, p: int | None, **window: Any
 ) -> Any:
     changes = _without_dilations(window.get("dilations")) | _without_ceil_mode(x, window)
-    return op.same(x, **changes)
+    return op.same_outputs(x, **changes)
 
 
 @downgrade("AveragePool", below=19)
@@ -185,7 +185,7 @@ def spell_out_dropped_window(
         return None
     if count_include_pad:
         return average_without_ceil_mode(op, x, count_include_pad=count_include_pad, **window)
-    return op.same(x, **_without_ceil_mode(x, window))
+    return op.same_outputs(x, **_without_ceil_mode(x, window))
 
 
 @downgrade("AveragePool", below=7)

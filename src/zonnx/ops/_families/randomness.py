@@ -153,7 +153,7 @@ same_meaning("Dropout", at=[6, 13, 22])
 
 
 def _with_mask_as(op: Rewriter, results: Any, element: ElementType | None) -> Any:
-    if isinstance(results, Value) or not results[1].name:
+    if len(results) == 1 or not results[1].name:
         return results
     if element is None:
         raise NotExpressible("the type of its mask is not known")
@@ -163,30 +163,30 @@ def _with_mask_as(op: Rewriter, results: Any, element: ElementType | None) -> An
 @upgrade("Dropout", to=7)
 def state_training_mode(op: Rewriter, x: Value, *, is_test: int, ratio: float) -> Any:
     if is_test or ratio == 0:
-        return op.same(x, is_test=None)
-    return _with_mask_as(op, op.Dropout(x, ratio, True, outputs=2), x.element)
+        return op.same_outputs(x, is_test=None)
+    return _with_mask_as(op, op.call("Dropout", x, ratio, True, outputs=2), x.element)
 
 
 @downgrade("Dropout", below=7)
 def state_test_mode(op: Rewriter, x: Value, *, outputs: tuple[bool, ...]) -> Any:
     if any(outputs[1:]):
         raise NotExpressible("in test mode, older versions do not fill in the mask")
-    return op.same(x, is_test=1)
+    return op.same_outputs(x, is_test=1)
 
 
 @upgrade("Dropout", to=10)
 def keep_float_mask(op: Rewriter, x: Value) -> Any:
-    return _with_mask_as(op, op.same(x), x.element)
+    return _with_mask_as(op, op.same_outputs(x), x.element)
 
 
 @downgrade("Dropout", below=10)
 def keep_boolean_mask(op: Rewriter, x: Value) -> Any:
-    return _with_mask_as(op, op.same(x), BY_TYPE_STRING["bool"])
+    return _with_mask_as(op, op.same_outputs(x), BY_TYPE_STRING["bool"])
 
 
 @upgrade("Dropout", to=12)
 def give_ratio_as_input(op: Rewriter, x: Value, *, ratio: float) -> Any:
-    return op.same(x, ratio, ratio=None)
+    return op.same_outputs(x, ratio, ratio=None)
 
 
 @downgrade("Dropout", below=12)
@@ -201,5 +201,5 @@ def give_up_training(
     if any(value.is_used for value in op.node.outputs[1:]):
         # Older versions leave open what the mask holds outside training.
         mask = op.Cast(op.ConstantOfShape(op.Shape(x)), to=BY_TYPE_STRING["bool"].code)
-        return op.same(x, outputs=1, ratio=stated, seed=None), op.Not(mask)
-    return op.same(x, ratio=stated, seed=None)
+        return *op.same_outputs(x, outputs=1, ratio=stated, seed=None), op.Not(mask)
+    return op.same_outputs(x, ratio=stated, seed=None)

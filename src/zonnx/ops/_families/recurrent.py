@@ -238,7 +238,7 @@ gained_types(*FAMILY, at=22, bfloat16="float")
 
 @upgrade("GRU", to=3)
 def spell_direction(op: Rewriter, *inputs: Value | None, direction: str) -> Any:
-    return op.same(*inputs, direction=direction.replace("foward", "forward"))
+    return op.same_outputs(*inputs, direction=direction.replace("foward", "forward"))
 
 
 @downgrade("GRU", below=3)
@@ -248,22 +248,22 @@ def with_last_state(
     """Version 1 requires its second output. The generic adapter refuses `linear_before_reset`."""
     if linear_before_reset:
         return None
-    return op.same(*inputs, outputs=2, direction=direction, linear_before_reset=None)
+    return op.same_outputs(*inputs, outputs=2, direction=direction, linear_before_reset=None)
 
 
 @upgrade(*FAMILY, to=7)
 def drop_output_sequence(op: Rewriter, *inputs: Value | None) -> Any:
-    return op.same(*inputs, output_sequence=None)
+    return op.same_outputs(*inputs, output_sequence=None)
 
 
 @downgrade(*FAMILY, below=7)
 def state_output_sequence(op: Rewriter, *inputs: Value | None, outputs: tuple[bool, ...]) -> Any:
-    return op.same(*inputs, output_sequence=int(any(outputs[:1])))
+    return op.same_outputs(*inputs, output_sequence=int(any(outputs[:1])))
 
 
 @upgrade(*FAMILY, to=14)
 def state_layout(op: Rewriter, *inputs: Value | None) -> Any:
-    return op.same(*inputs, layout=0)
+    return op.same_outputs(*inputs, layout=0)
 
 
 @downgrade(*FAMILY, below=14)
@@ -276,5 +276,5 @@ def put_time_first(op: Rewriter, *inputs: Value | None, layout: int) -> Any:
 
     with_batch = 0, 5, 6  # X, initial_h and initial_c
     moved = (swapped(x) if index in with_batch else x for index, x in enumerate(inputs))
-    y, *states = op.same(*moved, outputs=max(len(op.node.outputs), 2), layout=None)
+    y, *states = op.same_outputs(*moved, outputs=max(len(op.node.outputs), 2), layout=None)
     return op.Transpose(y, perm=[2, 0, 1, 3]), *map(swapped, states)

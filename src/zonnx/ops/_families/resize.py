@@ -6,7 +6,7 @@ Sizes and nearest pixels are worked out in float32, as runtimes do: 10 * 0.7 is 
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -107,7 +107,7 @@ def _new_sizes(old: Shape, name: str, values: Any, policy: str) -> Sequence[Dim]
         return list(map(_scaled, old, values))
     require(all(_dims.bounds(size)[1] >= 0 for size in values), "sizes has a negative item")
     if policy == "stretch":
-        return values
+        return cast(Sequence[Dim], values)
     numbers = [size for size in (*old, *values) if isinstance(size, int)]
     if len(numbers) < 2 * len(old):
         return unknown_dims(len(old))
@@ -209,15 +209,15 @@ def _source_points(axis: _Axis, transform: str, real: type[np.floating[Any]]) ->
             return (places + 0.5) / scale - 0.5
         case "half_pixel_symmetric":
             offset = axis.old / 2 * (1 - axis.new / (scale * axis.old))
-            return offset + (places + 0.5) / scale - 0.5
+            return np.asarray(offset + (places + 0.5) / scale - 0.5)
         case "align_corners":
-            return places * last / (axis.new - 1)
+            return np.asarray(places * last / (axis.new - 1))
         case "asymmetric":
-            return places / scale
+            return np.asarray(places / scale)
         case "tf_half_pixel_for_nn":
             return (places + 0.5) / scale
         case "tf_crop_and_resize" if axis.new <= 1:
-            return places + (start + end) * last / 2
+            return np.asarray(places + (start + end) * last / 2)
         case "tf_crop_and_resize":
             # Rounding decides whether a point on the edge is outside, so it follows runtimes.
             first, width = np.float32(start), np.float32(end) - np.float32(start)
@@ -242,7 +242,7 @@ def _filtered(x: Array, axis: _Axis, taps: Taps) -> Array:
         term = x.take(indices, axis.number)
         term *= weight
         result += term
-    return result
+    return np.asarray(result)
 
 
 def _rounded_like(result: Array, x: Array) -> Array:

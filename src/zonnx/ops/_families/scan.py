@@ -200,7 +200,7 @@ def scan_over_batch_too(
 
     types = [TensorType(x.element, x.shape and x.shape[1:]) for x in inputs]
     outer = op.subgraph("batch_item", one_item, types)
-    return op.Scan(*inputs, body=outer, num_scan_inputs=len(inputs), outputs=count)
+    return op.call("Scan", *inputs, body=outer, num_scan_inputs=len(inputs), outputs=count)
 
 
 @downgrade("Scan", below=9)
@@ -217,7 +217,8 @@ def scan_batch_of_one(
     states, scanned = _states_and_scanned(inputs, num_scan_inputs)
     input_axes = _one_each(scan_input_axes, len(scanned), "scan_input_axes")
     scanned = [_moved(op, x, axis, 0) for x, axis in zip(scanned, input_axes, strict=True)]
-    batched = op.Scan(
+    batched = op.call(
+        "Scan",
         None,
         *(op.Unsqueeze(x, [0]) for x in (*states, *scanned)),
         body=body,
@@ -250,7 +251,7 @@ def scan_axes_from_front(
     def counted(axes: Flags, values: Sequence[Value]) -> Flags:
         return tuple(map(from_front, axes, values[-len(axes) :])) if axes else None
 
-    return op.same(
+    return op.same_outputs(
         *inputs,
         scan_input_axes=counted(scan_input_axes, inputs),
         scan_output_axes=counted(scan_output_axes, op.node.outputs),

@@ -137,7 +137,7 @@ def negate_for_smallest(
 ) -> tuple[Value, Value]:
     axis = axis if axis == -1 else from_front(axis, x)
     keys = x if largest else op.Neg(x)
-    values, indices = op.same(keys, k, axis=axis, largest=None, sorted=None, outputs=2)
+    values, indices = op.same_outputs(keys, k, axis=axis, largest=None, sorted=None, outputs=2)
     return values if largest else op.Neg(values), indices
 
 

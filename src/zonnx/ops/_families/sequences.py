@@ -210,7 +210,9 @@ def sequence_map_body(op: Rewriter, *inputs: Value, body: Graph) -> Any:
     counters = [shaped().with_element(BY_TYPE_STRING[name]) for name in ("int64", "bool")]
     carried = [SequenceType(TensorType(element, None)) for element in elements]
     loop = op.subgraph("each_item", step, [*counters, *carried])
-    return op.Loop(op.SequenceLength(inputs[0]), True, *empty, body=loop, outputs=len(empty))
+    return op.call(
+        "Loop", op.SequenceLength(inputs[0]), True, *empty, body=loop, outputs=len(empty)
+    )
 
 
 same_meaning("SplitToSequence", at=[24])

@@ -116,7 +116,9 @@ def mel_weights(
     left, peak, right = corners[:-2], corners[1:-1], corners[2:]
     distance = np.arange(dft_length.item() // 2 + 1)[:, None] - peak
     slope_width = np.maximum(np.where(distance < 0, peak - left, right - peak), 1)
-    return np.maximum(1 - np.abs(distance) / slope_width, 0).astype(BY_CODE[output_datatype].dtype)
+    return np.asarray(
+        np.maximum(1 - np.abs(distance) / slope_width, 0).astype(BY_CODE[output_datatype].dtype)
+    )
 
 
 @downgrade("MelWeightMatrix", below=17)
