@@ -95,7 +95,7 @@ def _situation(
         return None
     first_places = {name: place for place, name in reversed(list(enumerate(names)))}
     wiring = len(node.input), *(first_places[name] if name else None for name in names)
-    contents = tuple((type(part), part.SerializeToString()) for part in parts)
+    contents = tuple((type(part).__name__, part.SerializeToString()) for part in parts)
     operator = schema._standard, schema.name, schema.domain, schema.since_version
     return operator, ir_version, wiring, contents
 
