@@ -21,6 +21,7 @@ _COMMANDS = [
     "extract",
     "merge",
     "simplify",
+    "codegen",
     "ops",
     "run",
     "backend-test-tools",

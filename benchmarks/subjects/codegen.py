@@ -1,0 +1,44 @@
+"""Generation is timed from the path to the written folder. Generated code is first checked against
+onnxruntime at two input sizes, and runs on one thread. Node cases are those of the default domain
+on booleans, whole-byte integers and floats of 16 bits or more; a wrong result stops the benchmark.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+
+import torch
+
+from benchmarks import models
+from benchmarks.harness import Row, Under, Unit, Within, best_times
+from benchmarks.networks import ResNet50
+from tests.support.generated import assert_agrees, imported, ordinary_cases, passes
+from zonnx.codegen import generate
+
+_MODELS = "minilm", "resnet50_dynamo", "whisper_encoder_dynamo", "distilgpt2_kv_dynamo"
+_SHARES_TO_PASS = {"torch": 0.9, "jax": 0.8}
+
+
+def rows() -> Iterator[Row]:
+    torch.set_num_threads(1)
+    for name in _MODELS:
+        for target in _SHARES_TO_PASS:
+            with tempfile.TemporaryDirectory() as folder:
+                write = partial(generate, models.path(name), target, folder, force=True)
+                assert_agrees(write(), target, models.path(name), models.feed(name))
+                times = best_times({"zonnx": write}, rounds=1)
+            yield Row(f"{name}: generate {target}", times, [Under(3)])
+    yield _resnet()
+    cases = ordinary_cases()
+    for target, share in _SHARES_TO_PASS.items():
+        refused = {"zonnx": sum(not passes(case, target) for case in cases)}
+        limit = Under((1 - share) * len(cases))
+        yield Row(f"{target}: refused of {len(cases):,} node cases", refused, [limit], Unit.COUNT)
+
+
+def _resnet() -> Row:
+    original, images = ResNet50().eval(), torch.randn(2, 3, 224, 224)
+    with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
+        generated = imported(generate(models.path("resnet50_dynamo"), "torch", folder)).load()
+        runs = {"zonnx": partial(generated, images), "original": partial(original, images)}
+        return Row("ResNet-50 in PyTorch, 2 images", best_times(runs), [Within(1.2, "original")])

@@ -1,0 +1,92 @@
+"""Brings a model into the form that emitters know: no functions, one opset, simplified, typed."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from zonnx import _signatures, checker
+from zonnx._graph.graph import Model
+from zonnx._graph.importer import from_proto
+from zonnx._graph.node import Node
+from zonnx._messages import ModelProto
+from zonnx.ops._arrays import Array
+from zonnx.ops._registry import Rewrite, operator_of, step_to
+from zonnx.ops._rewrite import NotExpressible
+from zonnx.passes._convert import convert_node, expand
+from zonnx.passes._facts import made_by
+from zonnx.passes._inline import inline_functions
+from zonnx.passes._rewriting import rewrite
+from zonnx.passes._rules import graphs_of
+from zonnx.passes._simplify import simplify_in_place
+from zonnx.passes._types import type_model, without_declarations
+
+OPSET = 29
+
+
+def prepare(proto: ModelProto) -> Model:
+    checker.check_model(proto)
+    model = from_proto(proto)
+    graph = model.graph
+    graph.inputs = [value for value in graph.inputs if value.initializer is None]
+    if model.functions:
+        inline_functions(model)
+    with without_declarations(model, list(graphs_of(model))):
+        type_model(model)
+        model.opsets[""] = OPSET
+        for node in list(graph.walk()):
+            # A node that stays behind is reported later, with all the others.
+            with suppress(NotExpressible):
+                convert_node(node, model.opsets)
+    # Weights that only happen to be equal must be free to part in training.
+    simplify_in_place(model, skip=["share_weights"], passes=[restore_masks])
+    return model
+
+
+def restore_masks(model: Model) -> bool:
+    """Undoes what `fuse_attention` does to a mask's lowest floats for onnxruntime's sake."""
+    changed = False
+    for node in model.walk():
+        mask = node.input(3) if (node.domain, node.op_type) == ("", "Attention") else None
+        if mask and (expansion := made_by(mask, "Expand")):
+            mask = expansion.inputs[0]
+        choice = made_by(mask, "Where") if mask else None
+        test = made_by(choice.inputs[0], "Equal") if choice else None
+        if choice and test and choice.graph and test.inputs[0] is choice.inputs[2]:
+            old, new = test.inputs[1].array, choice.inputs[1].array
+            if _is_step_from_lowest(old, new) and not choice.output.is_output:
+                choice.graph.replace(choice, [choice.inputs[2]])
+                changed = True
+    return changed
+
+
+def _is_step_from_lowest(old: Array | None, new: Array | None) -> bool:
+    if old is None or new is None or old.ndim or new.ndim or old.dtype.kind != "f":
+        return False
+    return bool(old == np.finfo(old.dtype).min and new == np.nextafter(old, np.zeros_like(old)))
+
+
+def is_current(node: Node) -> bool:
+    return not node.domain and node.schema is _signatures.find(node.op_type, OPSET, "")
+
+
+def decomposition_of(op_type: str, domain: str = "") -> Rewrite | None:
+    """What stands for an operator in the opsets from before it."""
+    history = _signatures.history(op_type, domain)
+    return step_to(op_type, history[0].since_version, domain).down if history else None
+
+
+def lower(node: Node) -> None:
+    """Takes a step towards a node's function body or decomposition, or raises NotExpressible."""
+    if operator_of(node).body:
+        made = expand(node)
+    elif (decomposition := decomposition_of(node.op_type, node.domain)) and node.schema:
+        first = _signatures.history(node.op_type, node.domain)[0].since_version
+        if node.schema.since_version > first:
+            # A decomposition knows only the first version, which the next step then finds.
+            convert_node(node, {node.domain: first})
+            return
+        made = rewrite(node, decomposition, first - 1) or []
+    else:
+        raise NotExpressible("it has no function body")
+    for part in made:
+        convert_node(part, {"": OPSET})

@@ -1,0 +1,45 @@
+"""Symbolic sizes as Python ints."""
+
+from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from zonnx import _dims
+from zonnx._dims import Dim, Expr
+from zonnx._graph.types import VARYING
+
+# A size whose formula has more parts than this is easier to read from a tensor that has it.
+_MAX_FORMULA_WEIGHT = 6
+
+
+class Sizes:
+    """The variables that hold sizes, in the block being written and those around it."""
+
+    def __init__(self) -> None:
+        self._variables: ChainMap[Expr, str] = ChainMap()
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        self._variables = self._variables.new_child()
+        try:
+            yield
+        finally:
+            self._variables = self._variables.parents
+
+    def bind(self, dim: Expr, variable: str) -> None:
+        self._variables[dim] = variable
+
+    def can_spell(self, dim: object) -> bool:
+        if not isinstance(dim, Expr) or dim in self._variables:
+            return True
+        return all(symbol in self._variables for symbol in _dims.symbols_in(dim))
+
+    def is_worth_reading(self, dim: Expr) -> bool:
+        if dim is VARYING or dim in self._variables:
+            return False
+        return dim.weight > _MAX_FORMULA_WEIGHT or not self.can_spell(dim)
+
+    def spell(self, dim: Dim) -> str:
+        if isinstance(dim, Expr) and dim in self._variables:
+            return self._variables[dim]
+        return f"({_dims.to_text(dim, lambda atom: self._variables[atom.expr])})"

@@ -1,0 +1,155 @@
+"""Writes a graph's nodes, each just before its first reader, and lowers those that are declined."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from zonnx._graph.graph import Graph
+from zonnx._graph.node import Node
+from zonnx._graph.types import MapType, OpaqueType, SparseTensorType, innermost
+from zonnx._graph.value import Value
+from zonnx.codegen._arrays.preparation import OPSET, is_current, lower
+from zonnx.codegen._arrays.table import Declined, need
+from zonnx.codegen._arrays.writer import Writer, is_ordinary
+from zonnx.codegen._program import UnsupportedError
+from zonnx.codegen._python.names import identifier
+from zonnx.codegen._python.statements import Hint
+from zonnx.ops._rewrite import NotExpressible
+
+# Python compiles at most 20 nested loops, and allows 100 levels of indentation.
+_MAX_NESTING = 16
+
+
+class GraphWriter(Writer):
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self._written: set[Node] = set()
+        self._origins: dict[Node, tuple[str, str, str]] = {}
+        """For a node that lowering made: the model's own node, its operator, and why it went."""
+        self._refusals: dict[str, tuple[str, str]] = {}
+        self._nesting = 0
+
+    def parameter(self, value: Value) -> str:
+        return self.variable(Hint(identifier(value.name, "input")))
+
+    def signature(self, graph: Graph, tensor: str) -> tuple[list[str], list[str], str]:
+        """The parameters, the same with annotations, and the annotation of the result."""
+        parameters = list(map(self.parameter, graph.inputs))
+        annotations = (f": {tensor}" if value.element else "" for value in graph.inputs)
+        formals = list(map(str.__add__, parameters, annotations))
+        result = f" -> {tensor}" if len(graph.outputs) == 1 else f" -> tuple[{tensor}, ...]"
+        return parameters, formals, result * all(value.element for value in graph.outputs)
+
+    def function_body(self, graph: Graph, parameters: list[str]) -> None:
+        """Writes the model's graph, and raises UnsupportedError if any of it was refused."""
+        for value in *graph.inputs, *graph.outputs:
+            if value.producer is None:
+                try:
+                    self._check_type(value)
+                except Declined as declined:
+                    self._refusals[f"value {value.name!r}"] = str(value.type), str(declined)
+        try:
+            self.line(f"return {', '.join(self.graph(graph, parameters))}")
+        except Declined as declined:
+            if not self._refusals:
+                self._refusals["the graph's outputs"] = "", str(declined)
+        if self._refusals:
+            raise self._error()
+
+    def graph(self, graph: Graph, arguments: Iterable[str] = ()) -> list[str]:
+        """Writes the statements for a graph, and returns the expressions for its outputs."""
+        need(self._nesting <= _MAX_NESTING, f"subgraphs are nested over {_MAX_NESTING} deep")
+        for value, argument in zip(graph.inputs, arguments, strict=True):
+            self.define(value, argument)
+        self._nesting += 1
+        while stack := self._unwritten(graph.outputs):
+            while stack:
+                node = stack[-1]
+                if node in self._written or node.graph is None:
+                    stack.pop()
+                elif earlier := self._unwritten(node.reads()):
+                    stack += earlier
+                else:
+                    self._write_or_lower(stack.pop())
+        self._nesting -= 1
+        return list(map(self.tensor, graph.outputs))
+
+    def _unwritten(self, values: Iterable[Value]) -> list[Node]:
+        nodes = (value.producer for value in values if not value.is_constant)
+        return [node for node in nodes if node and node not in self._written][::-1]
+
+    def _write_or_lower(self, node: Node) -> None:
+        try:
+            self._write(node)
+        except Declined as declined:
+            origin = self._origins.get(node) or (str(node), _operator_name(node), str(declined))
+            if not self._lowered(node, origin):
+                name, operator, reason = origin
+                if _operator_name(node) != operator:
+                    reason += f", and it is built from {node.op_type}, for which {declined}"
+                self._refusals.setdefault(name, (operator, reason))
+                for value in node.outputs:
+                    self.define(value, "None")
+                self._written.add(node)
+                self._look_into(node)
+        else:
+            self._written.add(node)
+
+    def _write(self, node: Node) -> None:
+        used = [value for value in node.outputs if value.is_used]
+        if node in self.absorbed:
+            self.define(node.output, self.tensor(self.absorbed[node]))
+            return
+        if all(map(self.needs_no_tensor, used)) and all(is_ordinary(self.element(v)) for v in used):
+            return
+        need(not node.domain, "there is no emitter for it")
+        need(is_current(node), f"it cannot be converted to opset {OPSET}")
+        for value in *node.inputs, *used:
+            self._check_type(value)
+        emitted = self.emit(node)
+        sources = [emitted] if isinstance(emitted, str) else emitted
+        for value in node.outputs[len(sources) :]:
+            need(not value.is_used, f"its output {value.name!r} is not covered")
+        for value, source in zip(node.outputs, sources, strict=False):
+            if value.is_used:
+                self.define(value, source)
+
+    def _lowered(self, node: Node, origin: tuple[str, str, str]) -> bool:
+        graph, previous, following = node.graph, node._previous, node._next
+        assert graph is not None
+        with suppress(NotExpressible):
+            lower(node)
+        if node.graph is not None:
+            return False
+        part = previous._next if previous else next(iter(graph), None)
+        while part is not None and part is not following:
+            self._origins[part] = origin
+            part = part._next
+        return True
+
+    def _look_into(self, node: Node) -> None:
+        """Finds what else is unsupported, in the subgraphs of a node that was refused."""
+        for graph in node.subgraphs:
+            with suppress(Declined):
+                self.graph(graph, ["None"] * len(graph.inputs))
+
+    def _check_type(self, value: Value) -> None:
+        is_foreign = isinstance(value.type, MapType | OpaqueType | SparseTensorType)
+        need(not is_foreign, f"there is no type for {value.type}")
+        if (tensor := innermost(value.type)) and tensor.element:
+            self.dtype(tensor.element)
+
+    def _error(self) -> UnsupportedError:
+        groups: dict[tuple[str, str], list[str]] = {}
+        for name, cause in self._refusals.items():
+            groups.setdefault(cause, []).append(name)
+        lines = [
+            f"  {first}{f' and {len(others):,} more' if others else ''}: {reason}"
+            for (_, reason), (first, *others) in groups.items()
+        ]
+        reasons = tuple(f"{name}: {reason}" for name, (_, reason) in self._refusals.items())
+        heading = f"the {self.target} target cannot express:"
+        return UnsupportedError("\n".join([heading, *lines]), reasons)
+
+
+def _operator_name(node: Node) -> str:
+    return f"{node.domain}.{node.op_type}"

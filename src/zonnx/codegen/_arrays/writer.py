@@ -1,0 +1,246 @@
+"""What emitters write with: statements, and each value as a tensor or as Python numbers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+from zonnx._dims import Dim, Expr
+from zonnx._graph.graph import Graph
+from zonnx._graph.node import Node
+from zonnx._graph.types import Shape, TensorType
+from zonnx._graph.value import Value
+from zonnx._storage.element_types import ElementType
+from zonnx.codegen._arrays.naming import Names, hint_for
+from zonnx.codegen._arrays.sizes import Sizes
+from zonnx.codegen._arrays.table import Declined, Emitted, Table, need
+from zonnx.codegen._python.literals import as_list, literal
+from zonnx.codegen._python.names import identifier
+from zonnx.codegen._python.statements import VARIABLE, Hint, Statement
+from zonnx.ops._arrays import Array
+
+# A constant with more elements than this goes into the weights file.
+_MAX_LITERAL_SIZE = 16
+
+
+def is_ordinary(element: ElementType) -> bool:
+    is_standard = not element.needs_ml_dtypes and element.kind not in ("string", "complex")
+    return is_standard or element.name == "BFLOAT16"
+
+
+class Writer(ABC):
+    """Every expression that it returns can be an operand as it is."""
+
+    target: ClassVar[str]
+    table: ClassVar[Table]
+    spellings: ClassVar[Mapping[str, str]]
+    """Templates for what the common emitters need."""
+    library: ClassVar[str]
+    """What generated code calls the module that has the element types."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.names, self.sizes = Names(graph), Sizes()
+        self.hints: dict[str, Hint] = {}
+        self.statements: list[Statement] = []
+        self.expressions: dict[Value, str] = {}
+        self.weights: dict[str, Array] = {}
+        self.absorbed: dict[Node, Value] = {}
+        """Nodes whose work an earlier emitter did, with the value that holds their result."""
+        self.data_reads = 0
+        """How often a tensor's contents have been turned into Python numbers."""
+
+    @abstractmethod
+    def store(self, value: Value, array: Array) -> str:
+        """Puts a constant among the weights, and returns the expression for it."""
+
+    def emit(self, node: Node) -> Emitted:
+        reason = Declined("there is no emitter for it")
+        for emitter in self.table.of(node.op_type):
+            try:
+                return emitter(self, node)
+            except Declined as declined:
+                reason = declined
+        raise reason
+
+    # Statements
+
+    def variable(self, hint: Hint | str) -> str:
+        variable = f"§{len(self.hints)}§"
+        self.hints[variable] = Hint(hint, is_telling=True) if isinstance(hint, str) else hint
+        return variable
+
+    def suggest(self, source: str, name: str) -> None:
+        """Names a variable for what a reader takes it as, unless the model's outputs name it."""
+        hint = self.hints.get(source)
+        if hint and (hint.is_activation or not hint.is_telling):
+            self.hints[source] = Hint(name, is_telling=True)
+
+    def let(self, source: str, hint: Hint | str) -> str:
+        if VARIABLE.fullmatch(source):
+            return source
+        variable = self.variable(hint)
+        self.statements.append(Statement(source, [variable]))
+        return variable
+
+    def unpack(self, source: str, *hints: Hint | str) -> list[str]:
+        variables = list(map(self.variable, hints))
+        self.statements.append(Statement(f"({source})", variables, is_unpacking=True))
+        return variables
+
+    def assign(self, variables: Sequence[str], sources: Sequence[str]) -> None:
+        """Gives all the variables new values at once."""
+        changed = {v: source for v, source in zip(variables, sources, strict=True) if v != source}
+        if any(v in source for v in changed for other, source in changed.items() if other != v):
+            self.statements.append(Statement(", ".join(changed.values()), list(changed)))
+        else:
+            self.statements += [Statement(source, [v]) for v, source in changed.items()]
+
+    def line(self, source: str) -> None:
+        self.statements.append(Statement(source))
+
+    @contextmanager
+    def block(self, header: str, *binds: str) -> Iterator[Statement]:
+        outer, self.statements = self.statements, []
+        statement = Statement(header, list(binds), self.statements)
+        try:
+            with self.sizes.scope():
+                yield statement
+            outer.append(statement)
+        finally:
+            self.statements = outer
+
+    def define(self, value: Value, source: str) -> None:
+        """Says what `value` is from here on, and reads the sizes that are new with it."""
+        variable = self.expressions[value] = self.let(source, hint_for(value))
+        targets = []
+        for dim in value.shape or ():
+            name = identifier(dim.name or "", "size") if isinstance(dim, Expr) else "size"
+            targets.append(self.variable(Hint(name, is_fixed=True)))
+            if isinstance(dim, Expr) and self.sizes.is_worth_reading(dim):
+                self.sizes.bind(dim, targets[-1])
+        if targets:
+            self.statements.append(Statement(f"{variable}.shape", targets, is_unpacking=True))
+
+    # The framework's words
+
+    def spell(self, word: str, *arguments: object) -> str:
+        parts = (part if isinstance(part, str) else literal(part) for part in arguments)
+        return f"({self.spellings[word].format(*parts)})"
+
+    def dtype(self, element: ElementType) -> str:
+        need(is_ordinary(element), f"there is no type for {element.type_string}")
+        return f"{self.library}.{element.dtype_name}"
+
+    def cast(self, source: str, element: ElementType) -> str:
+        return self.spell("cast", f"({source})", self.dtype(element))
+
+    @abstractmethod
+    def create(self, function: str, element: ElementType, *arguments: object) -> str:
+        """A call of `full`, `arange` or the like."""
+
+    # Types
+
+    def element(self, value: Value) -> ElementType:
+        if value.element is None:
+            raise Declined(f"the element type of {value.name!r} is not known")
+        return value.element
+
+    def is_float(self, value: Value) -> bool:
+        return self.element(value).kind == "float"
+
+    def shape(self, value: Value) -> Shape:
+        if value.shape is None:
+            raise Declined(f"the rank of {value.name!r} is not known")
+        return value.shape
+
+    def fixed_shape(self, value: Value) -> tuple[int, ...]:
+        sizes = tuple(size for size in self.shape(value) if isinstance(size, int))
+        need(sizes == value.shape, f"the shape of {value.name!r} is not fixed")
+        return sizes
+
+    def axis(self, value: Value, axis: int) -> int:
+        """`axis`, counted from the front."""
+        if axis >= 0 and value.rank is None:
+            return axis
+        rank = len(self.shape(value))
+        need(-rank <= axis < rank, f"{value.name!r} has no axis {axis}")
+        return axis % rank
+
+    def size(self, value: Value, axis: int) -> str:
+        if value.shape is not None and self.sizes.can_spell(dim := value.shape[axis]):
+            return self.sizes.spell(dim)
+        return f"{self.tensor(value)}.shape[{axis}]"
+
+    # Values
+
+    def elements(self, value: Value) -> tuple[Any, ...] | None:
+        """A small tensor's elements, as numbers and sizes, if Python can have them without it."""
+        values = value.type.values if isinstance(value.type, TensorType) else None
+        return values if values is not None and all(map(self.sizes.can_spell, values)) else None
+
+    def needs_no_tensor(self, value: Value) -> bool:
+        """A list of floats stays a tensor, because it may be a weight."""
+        elements = self.elements(value)
+        return elements is not None and (len(elements) <= 1 or not self.is_float(value))
+
+    def constants(self, value: Value) -> tuple[Any, ...] | None:
+        elements = self.elements(value)
+        return None if elements is None or any(isinstance(e, Expr) for e in elements) else elements
+
+    def items(self, value: Value) -> list[str] | None:
+        """The source of each element, if Python can have them without the tensor."""
+        elements = self.elements(value)
+        return None if elements is None else [self.scalar(e, value) for e in elements]
+
+    def scalar(self, element: Dim | float, of: Value) -> str:
+        if isinstance(element, Expr):
+            return self.sizes.spell(element)
+        return f"({literal(element, exact=self.element(of).bits == 64)})"
+
+    def number(self, value: Value) -> str:
+        """A tensor of one element as a Python number."""
+        if items := self.items(value):
+            return items[0]
+        self.data_reads += 1
+        return f"{self.tensor(value)}.item()"
+
+    def numbers(self, value: Value) -> str:
+        """A vector as a Python list."""
+        if (items := self.items(value)) is not None:
+            return as_list(items)
+        self.data_reads += 1
+        return f"{self.tensor(value)}{'' if value.rank == 1 else '.flatten()'}.tolist()"
+
+    def operand(self, value: Value, beside: Value) -> str:
+        """A Python number if the tensor `beside` gives the result its type and shape."""
+        fits = value.rank is not None and value.rank <= (beside.rank or 0)
+        items = self.items(value) if fits and self.element(value).kind != "bool" else None
+        return items[0] if items and len(items) == 1 else self.tensor(value)
+
+    def operands(self, left: Value, right: Value) -> tuple[str, str]:
+        if self.needs_no_tensor(left) and not self.needs_no_tensor(right):
+            return self.operand(left, right), self.tensor(right)
+        return self.tensor(left), self.operand(right, left)
+
+    def tensor(self, value: Value) -> str:
+        """The value itself, which may also be a list of tensors or None."""
+        if value.is_omitted:
+            return "None"
+        if value in self.expressions:
+            return self.expressions[value]
+        items, array = self.items(value), value.array
+        if array is not None and (
+            not self.needs_no_tensor(value) or array.size > _MAX_LITERAL_SIZE
+        ):
+            self.dtype(self.element(value))
+            self.expressions[value] = self.store(value, array)
+            return self.expressions[value]
+        if items is None:
+            raise Declined(f"{value.name!r} has no contents")
+        shape, element = self.fixed_shape(value), self.element(value)
+        made = self.create(self.spellings["array"], element, as_list(items) if shape else items[0])
+        return made if len(shape) < 2 else f"{made}.reshape({literal(shape)})"
+
+    def optional(self, node: Node, index: int) -> str | None:
+        value = node.input(index)
+        return None if value is None else self.tensor(value)

@@ -1,0 +1,54 @@
+"""From a model to a folder."""
+
+import errno
+import importlib
+import os
+import tempfile
+from pathlib import Path
+
+from zonnx._messages import ModelProto
+from zonnx._storage.files import load_model
+from zonnx.codegen._program import WEIGHTS_FILE, Program
+from zonnx.codegen._safetensors import write_safetensors
+
+# Target `t` is the package `_t`, with a function `translate` from a model to a `Program`.
+TARGETS = "torch", "jax", "builder"
+
+
+def generate(
+    model: ModelProto | str | os.PathLike[str],
+    target: str,
+    out_dir: str | os.PathLike[str],
+    *,
+    force: bool = False,
+) -> Path:
+    """Writes `model.py` and `weights.safetensors` into `out_dir`, and returns the first's path.
+
+    Args:
+        model: A model with its weights loaded, or a path. It is not changed.
+        target: "torch", "jax" or "builder".
+        force: Whether to replace those files if they exist.
+
+    Raises:
+        UnsupportedError: It lists all that the target cannot express. Nothing is written.
+        ValidationError: The model is not valid, which only "builder" accepts.
+        FileExistsError: One of the files exists.
+    """
+    if target not in TARGETS:
+        raise ValueError(f"there is no target {target!r}: the targets are {', '.join(TARGETS)}")
+    script, weights = Path(out_dir, "model.py"), Path(out_dir, WEIGHTS_FILE)
+    for path in script, weights:
+        if path.is_dir():
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+        if os.path.lexists(path) and not force:
+            raise FileExistsError(errno.EEXIST, "it exists, and force is not set", str(path))
+    if isinstance(model, str | os.PathLike):
+        model = load_model(model, mmap=True)
+    program: Program = importlib.import_module(f"zonnx.codegen._{target}").translate(model)
+    script.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=script.parent) as staging:
+        Path(staging, script.name).write_text(program.source, encoding="utf-8")
+        write_safetensors(program.weights, Path(staging, weights.name))
+        for path in weights, script:
+            Path(staging, path.name).replace(path)
+    return script

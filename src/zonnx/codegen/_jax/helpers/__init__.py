@@ -1,0 +1,1 @@
+"""What generated JAX code may call. A definition is copied with all that it names."""

@@ -1,0 +1,77 @@
+"""Arithmetic and normalization."""
+
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+
+def truncated_divide(x: Array, y: Array) -> Array:
+    return lax.div(*jnp.broadcast_arrays(x, y))
+
+
+def integer_power(x: Array, exponent: Array) -> Array:
+    """A negative exponent leaves nothing of any base but 1 and -1."""
+    return jnp.where((exponent < 0) & (abs(x) != 1), 0, x ** abs(exponent).astype(x.dtype))
+
+
+def per_channel(values: Array, x: Array) -> Array:
+    return values.reshape(-1, *[1] * (x.ndim - 2))
+
+
+def standardize(x: Array, axes: tuple[int, ...], eps: float) -> Array:
+    wide = x.astype(jnp.promote_types(x.dtype, jnp.float32))
+    centred = wide - wide.mean(axes, keepdims=True)
+    return (centred * lax.rsqrt((centred**2).mean(axes, keepdims=True) + eps)).astype(x.dtype)
+
+
+def layer_norm(x: Array, scale: Array, bias: Array | None = None, *, eps: float) -> Array:
+    scaled = standardize(x, (-1,), eps) * scale
+    return scaled if bias is None else scaled + bias
+
+
+def batch_norm(
+    x: Array, scale: Array, bias: Array, mean: Array, variance: Array, eps: float
+) -> Array:
+    gain = per_channel(scale * lax.rsqrt(variance + eps), x)
+    return ((x - per_channel(mean, x)) * gain + per_channel(bias, x)).astype(x.dtype)
+
+
+def instance_norm(x: Array, scale: Array, bias: Array, eps: float) -> Array:
+    normalized = standardize(x, tuple(range(2, x.ndim)), eps)
+    return normalized * per_channel(scale, x) + per_channel(bias, x)
+
+
+def normalize(x: Array, p: int, axis: int) -> Array:
+    norm = jnp.linalg.vector_norm(x, ord=p, axis=axis, keepdims=True)
+    return x / jnp.where(norm == 0, 1, norm)
+
+
+def local_response_norm(x: Array, size: int, alpha: float, beta: float, bias: float) -> Array:
+    squares = jnp.pad(x**2, [(0, 0), ((size - 1) // 2, size // 2), *[(0, 0)] * (x.ndim - 2)])
+    total = sum(squares[:, start : start + x.shape[1]] for start in range(size))
+    return x / (bias + alpha / size * total) ** beta
+
+
+def spread(values: Array, shape: Sequence[int], axis: int, block_size: int = 0) -> Array:
+    """Lines up scales or zero points with the array that they are for."""
+    if values.size == 1:
+        return values.reshape(())
+    if block_size:
+        return values.take(jnp.arange(shape[axis]) // block_size, axis)
+    return values.reshape(-1, *[1] * (len(shape) - 1 - axis % len(shape)))
+
+
+def frames(signal: Array, size: int, step: int) -> Array:
+    return signal[:, jnp.arange(0, signal.shape[1] - size + 1, step)[:, None] + jnp.arange(size)]
+
+
+def fourier(x: Array, axis: int, length: int | None, *, inverse: bool, onesided: bool) -> Array:
+    """The last axis holds the real part, and the imaginary one if there is one."""
+    axis %= x.ndim
+    numbers = x[..., 0] if x.shape[-1] == 1 else lax.complex(x[..., 0], x[..., 1])
+    if inverse and onesided:
+        return jnp.fft.irfft(numbers, length, axis)[..., None]
+    transform = jnp.fft.ifft if inverse else jnp.fft.rfft if onesided else jnp.fft.fft
+    spectrum = transform(numbers, length, axis)
+    return jnp.stack([spectrum.real, spectrum.imag], -1)

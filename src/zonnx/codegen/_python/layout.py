@@ -1,0 +1,53 @@
+"""Breaks long lines at brackets and commas, as formatters do."""
+
+import re
+from collections.abc import Iterator
+
+WIDTH = 100
+INDENT = "    "
+
+_TOKENS = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[][(){},]""")
+
+
+def wrapped(line: str, depth: int = 0) -> list[str]:
+    """One logical line, indented `depth` times."""
+    margin = INDENT * depth
+    groups = list(_groups(line)) if len(margin + line) > WIDTH else []
+    if not groups:
+        return [margin + line]
+    # The last bracket that leaves a head which fits, and that holds most of what is left.
+    fitting = [group for group in groups if len(margin) + group[0] < WIDTH] or groups[:1]
+    opening, closing, commas = max(fitting, key=lambda group: group[1] - group[0])
+    head, body, tail = line[: opening + 1], line[opening + 1 : closing], line[closing:]
+    follows_name = bool(re.search(r"[\w)\]]$", head[:-1]))
+    is_call = follows_name and head[-1] == "("
+    is_collection = not follows_name and (head[-1] != "(" or bool(commas))
+    if (len(margin + INDENT + body) <= WIDTH and not is_collection) or not (
+        commas or is_collection
+    ):
+        inner = wrapped(body, depth + 1)
+    else:
+        edges = zip([opening, *commas], [*commas, closing], strict=True)
+        items = [item for start, end in edges if (item := line[start + 1 : end].strip())]
+        comma = "," if is_call or is_collection or commas else ""
+        inner = [part for item in items for part in wrapped(item + comma, depth + 1)]
+    rest = wrapped("_" + tail[1:], depth)
+    rest[0] = margin + tail[0] + rest[0][len(margin) + 1 :]
+    return [margin + head, *inner, *rest]
+
+
+def _groups(line: str) -> Iterator[tuple[int, int, list[int]]]:
+    """The outermost pairs of brackets that hold something, each with the places of its commas."""
+    depth = opening = 0
+    commas: list[int] = []
+    for token in _TOKENS.finditer(line):
+        if token[0] in ("(", "[", "{"):
+            depth += 1
+            if depth == 1:
+                opening, commas = token.start(), []
+        elif token[0] in (")", "]", "}"):
+            depth -= 1
+            if not depth and token.start() > opening + 1:
+                yield opening, token.start(), commas
+        elif token[0] == "," and depth == 1:
+            commas.append(token.start())

@@ -1,0 +1,41 @@
+"""A function's statements while its variables have no names yet."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+VARIABLE = re.compile(r"§\d+§")
+"""A variable's stand-in in source. Text from a model is ASCII by then, so it cannot be one."""
+
+
+class Hint(NamedTuple):
+    """How to name a variable."""
+
+    name: str
+    is_telling: bool = False
+    """Whether it says more than the name of a variable that the statement reads last."""
+    is_fixed: bool = False
+    """Whether the variable is always called so, and is not folded into the statement after it."""
+    is_activation: bool = False
+    """Whether `x` would do."""
+
+
+@dataclass
+class Statement:
+    """`targets = source`, or `source` alone, or the header of `body`, which binds `targets`."""
+
+    source: str
+    targets: list[str] = field(default_factory=list)
+    body: "list[Statement] | None" = None
+    is_unpacking: bool = False
+
+    def reads(self) -> list[str]:
+        found = VARIABLE.findall(self.source)
+        return found if self.body is None else [v for v in found if v not in self.targets]
+
+
+def walk(statements: list[Statement]) -> Iterator[Statement]:
+    for statement in statements:
+        yield statement
+        yield from walk(statement.body or [])

@@ -1,0 +1,77 @@
+"""Arithmetic and normalization."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def truncated_divide(x: Tensor, y: Tensor) -> Tensor:
+    return torch.div(x, y, rounding_mode="trunc")
+
+
+def integer_power(x: Tensor, exponent: Tensor) -> Tensor:
+    return x.long() ** exponent.long()
+
+
+def sign(x: Tensor) -> Tensor:
+    """Unlike `torch.sign`, it keeps NaN."""
+    return torch.where(x.isnan(), x, x.sign())
+
+
+def product(x: Tensor, dim: int | Sequence[int], keepdim: bool = False) -> Tensor:
+    for axis in [dim] if isinstance(dim, int) else dim:
+        x = x.prod(axis, keepdim=True)
+    return x if keepdim else x.squeeze(dim)
+
+
+def per_channel(values: Tensor, x: Tensor) -> Tensor:
+    return values.reshape(-1, *[1] * (x.ndim - 2))
+
+
+def batch_norm(
+    x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, eps: float
+) -> Tensor:
+    gain = per_channel(scale * torch.rsqrt(variance + eps), x)
+    return ((x - per_channel(mean, x)) * gain + per_channel(bias, x)).to(x.dtype)
+
+
+def instance_norm(x: Tensor, scale: Tensor, bias: Tensor, eps: float) -> Tensor:
+    wide = x.to(torch.promote_types(x.dtype, torch.float32))
+    variance, mean = torch.var_mean(wide, tuple(range(2, x.ndim)), correction=0, keepdim=True)
+    normalized = (wide - mean) * torch.rsqrt(variance + eps)
+    return (normalized * per_channel(scale, x) + per_channel(bias, x)).to(x.dtype)
+
+
+def normalize(x: Tensor, p: int, dim: int) -> Tensor:
+    norm = torch.linalg.vector_norm(x, p, dim, keepdim=True)
+    return x / torch.where(norm == 0, 1, norm)
+
+
+def local_response_norm(x: Tensor, size: int, alpha: float, beta: float, bias: float) -> Tensor:
+    squares = F.pad(x.square().movedim(1, -1), ((size - 1) // 2, size // 2))
+    return x / (bias + alpha * squares.unfold(-1, size, 1).mean(-1).movedim(-1, 1)) ** beta
+
+
+def spread(values: Tensor, shape: Sequence[int], dim: int, block_size: int = 0) -> Tensor:
+    """Lines up scales or zero points with the tensor that they are for."""
+    if values.numel() == 1:
+        return values.reshape(())
+    if block_size:
+        return values.repeat_interleave(block_size, dim).narrow(dim, 0, shape[dim])
+    return values.reshape(-1, *[1] * (len(shape) - 1 - dim % len(shape)))
+
+
+def frames(signal: Tensor, size: int, step: int) -> Tensor:
+    return signal.unfold(1, size, step).transpose(2, 3)
+
+
+def fourier(x: Tensor, dim: int, length: int | None, *, inverse: bool, onesided: bool) -> Tensor:
+    """The last axis holds the real part, and the imaginary one if there is one."""
+    dim %= x.ndim
+    numbers = x[..., 0] if x.shape[-1] == 1 else torch.complex(x[..., 0], x[..., 1])
+    if inverse and onesided:
+        return torch.fft.irfft(numbers, length, dim)[..., None]
+    transform = torch.fft.ifft if inverse else torch.fft.rfft if onesided else torch.fft.fft
+    return torch.view_as_real(transform(numbers, length, dim).resolve_conj())

@@ -1,0 +1,47 @@
+"""RNN, GRU and LSTM as PyTorch's modules, where those mean the same."""
+
+import numpy as np
+
+from zonnx._graph.node import Node
+from zonnx.codegen._arrays.emitters.recurrent import activations_of
+from zonnx.codegen._arrays.table import Emitted, need
+from zonnx.codegen._python.literals import as_tuple, call
+from zonnx.codegen._torch.writer import TorchWriter, emits
+
+# For each of PyTorch's gates, its place among the standard's: i, o, f, c and z, r, h.
+_GATE_ORDER = {"RNN": [0], "GRU": [1, 0, 2], "LSTM": [0, 2, 3, 1]}
+
+
+@emits("RNN", "GRU", "LSTM")
+def recurrent(w: TorchWriter, node: Node) -> Emitted:
+    config, order, is_lstm = node.config, _GATE_ORDER[node.op_type], node.op_type == "LSTM"
+    is_relu = activations_of(node) == ("Relu",)
+    need(not (node.input(4) or node.input(7) or config.layout), "it has lengths or peepholes")
+    need(config.direction != "reverse" and config.get("linear_before_reset", 1), "of its cell")
+    state = {"weight_ih": w.claimable(node.inputs[1]), "weight_hh": w.claimable(node.inputs[2])}
+    if bias := node.input(3):
+        state["bias_ih"], state["bias_hh"] = np.split(w.claimable(bias), 2, axis=1)
+    directions, _, size = state["weight_hh"].shape
+    arrays = {
+        f"{key}_l0{suffix}": np.concatenate([np.split(array, len(order))[gate] for gate in order])
+        for key, both in state.items()
+        for array, suffix in zip(both, ("", "_reverse"), strict=False)
+    }
+    x, initial = w.tensor(node.inputs[0]), [w.optional(node, i) for i in (5, 6)[: 1 + is_lstm]]
+    layer = w.layer(
+        node,
+        f"nn.{node.op_type}",
+        arrays,
+        state["weight_ih"].shape[2],
+        size,
+        nonlinearity='"relu"' if is_relu else None,
+        bias=None if bias else False,
+        bidirectional=directions == 2 or None,
+    )
+    arguments = [x]
+    if given := next(filter(None, initial), None):
+        filled = [source or f"torch.zeros_like({given})" for source in initial]
+        arguments.append(as_tuple(filled) if is_lstm else filled[0])
+    outputs, final = w.unpack(call(layer, *arguments), "outputs", "state")
+    by_direction = f"{outputs}.unflatten(2, ({directions}, {size})).transpose(1, 2)"
+    return (by_direction, f"{final}[0]", f"{final}[1]") if is_lstm else (by_direction, final)

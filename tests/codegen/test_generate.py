@@ -1,0 +1,192 @@
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import zonnx
+from tests.support.generated import assert_agrees, call, imported
+from tests.support.node_cases import assert_matches, node_cases
+from tests.support.runtime import run_ort
+from tests.support.small_models import model_of, value
+from zonnx import helper, numpy_helper, parser
+from zonnx.codegen import UnsupportedError, generate
+from zonnx.codegen._torch.writer import _MODULE_MEMBERS
+
+TARGETS = "torch", "jax", "builder"
+
+
+def parsed(text, **shapes):
+    model = parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> g {text}')
+    for name, shape in shapes.items():
+        array = np.random.default_rng(len(name)).standard_normal(shape, np.float32)
+        model.graph.initializer.append(numpy_helper.from_array(array, name))
+    return model
+
+
+def assert_passes_ruff(script):
+    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "E,F,W,B,UP"]
+    found = subprocess.run([*command, "--ignore", "E501", script], capture_output=True, text=True)
+    assert found.returncode == 0, found.stdout
+
+
+def test_minilm(minilm_path, minilm_feed, tmp_path):
+    script = generate(minilm_path, "torch", tmp_path)
+    assert_agrees(script, "torch", minilm_path, minilm_feed)
+    assert_passes_ruff(script)
+    assert "self.encoder_layer_0_attention_self_query = nn.Linear(384, 384)" in script.read_text()
+    assert "torch.tensor(" not in script.read_text()
+
+
+LAYERS = {
+    "Conv": ("<pads = [0, 1]> (x, a, b)", {"a": (5, 4, 3), "b": (5,)}, "Conv1d"),
+    "ConvTranspose": ("<strides = [2], pads = [1, 0]> (x, a)", {"a": (4, 2, 3)}, "ConvTranspose1d"),
+    "MatMul": ("(x, a)", {"a": (6, 2)}, "Linear"),
+    "InstanceNormalization": ("(x, a, bb)", {"a": (4,), "bb": (4,)}, "InstanceNorm1d"),
+    "GroupNormalization": ("<num_groups = 2> (x, a, bb)", {"a": (4,), "bb": (4,)}, "GroupNorm"),
+    "LSTM": (
+        '<hidden_size = 3, direction = "bidirectional"> (x, a, bb, ccc)',
+        {"a": (2, 12, 6), "bb": (2, 12, 3), "ccc": (2, 24)},
+        "LSTM",
+    ),
+    "GRU": (
+        "<hidden_size = 3, linear_before_reset = 1> (x, a, bb, ccc)",
+        {"a": (1, 9, 6), "bb": (1, 9, 3), "ccc": (1, 18)},
+        "GRU",
+    ),
+}
+
+
+@pytest.mark.parametrize("operator", LAYERS)
+def test_layers_are_modules_that_learn(operator, tmp_path):
+    import torch
+
+    rest, shapes, kind = LAYERS[operator]
+    sizes = "A, B, C, D" if kind in ("LSTM", "GRU") else "A, B, C"
+    model = parsed(
+        f"(float[N, 4, 6] x) => (float[{sizes}] y) {{ y = {operator} {rest} }}", **shapes
+    )
+    module, x = imported(generate(model, "torch", tmp_path)).load(), torch.randn(2, 4, 6)
+    assert [type(child).__name__ for child in module.children()] == [kind]
+    assert_matches(call(module, "torch", [x.numpy()]), run_ort(model, {"x": x.numpy()}), 1e-3, 1e-4)
+    (before := module(x).square().mean()).backward()
+    torch.optim.SGD(module.parameters(), lr=1e-3).step()
+    assert module(x).square().mean() < before
+
+
+CONTROL_FLOW = """(float[N] x, int64 n) => (float[N] y) <float limit = {20}, bool yes = {1}> {
+    a, b = Loop (n, yes, x, w) <body = step (int64 i, bool c, float[N] p, float[N] q)
+            => (bool more, float[N] q2, float[N] r) {
+        total = ReduceL1 <keepdims = 0> (p)
+        more = Less (total, limit)
+        q2 = Identity (q)
+        r = Add (p, q)
+    }>
+    sum = ReduceSum <keepdims = 0> (a)
+    big = Greater (sum, limit)
+    y = If (big) <
+        then_branch = t () => (float[N] u) { u = Mul (b, w) },
+        else_branch = e () => (float[N] v) { v = Sub (a, b) }>
+}"""
+
+
+@pytest.mark.parametrize("target", ["torch", "jax"])
+def test_control_flow(target, tmp_path):
+    model = parsed(CONTROL_FLOW, w=(3,))
+    assert_passes_ruff(script := generate(model, target, tmp_path))
+    functions = [imported(script).load()]
+    if target == "jax":
+        import jax
+
+        functions.append(jax.jit(functions[0]))
+    for count in 0, 2, 50:
+        feed = {"x": np.float32([1, 2, 3]), "n": np.array(count)}
+        for function in functions:
+            assert_matches(call(function, target, feed.values()), run_ort(model, feed), 1e-4, 1e-5)
+
+
+def test_jax_differentiates_under_jit(tmp_path):
+    import jax
+
+    model = parsed("(float[N, 3] x) => (float[N, 2] y) { y = MatMul (x, w) }", w=(3, 2))
+    module, x = imported(generate(model, "jax", tmp_path)), np.ones((5, 3), np.float32)
+    gradient = jax.jit(jax.grad(lambda params: module.forward(params, x).sum()))
+    np.testing.assert_allclose(gradient(module.load_params())["w"], np.full((3, 2), 5))
+
+
+NAMES = [
+    '"""',
+    "a'b\\",
+    "x\nraise SystemExit",
+    "class",
+    "self",
+    "torch",
+    "jnp",
+    "params",
+    "forward",
+]
+NAMES += ["é", "名前", "a.b", "a/b", "A_B", "§0§", "0", "pad", "training", "device", "{0}", "len"]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("seed", range(3))
+def test_names_stay_text(target, seed, tmp_path):
+    size, *names = random.Random(seed).sample(NAMES, len(NAMES))
+    inputs, weights, results = names[:6], names[6:13], names[13:]
+    nodes = [
+        helper.make_node("Sum", [previous, weight, *inputs], [result], name=weight)
+        for previous, weight, result in zip([inputs[0], *results], weights, results, strict=False)
+    ]
+    graph = helper.make_graph(
+        nodes,
+        size,
+        [value(name, shape=[size]) for name in inputs],
+        [value(results[-1], shape=[size])],
+        [numpy_helper.from_array(np.float32([i, 1]), name) for i, name in enumerate(weights)],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+    feed = {name: np.float32([index, -1]) for index, name in enumerate(inputs)}
+    assert_passes_ruff(script := generate(model, target, tmp_path))
+    outputs = call(imported(script).load(), target, feed.values())
+    assert_matches(outputs, run_ort(model, feed), 0, 0)
+
+
+def test_no_weight_hides_a_member_of_module():
+    import torch
+
+    assert {name for name in dir(torch.nn.Module()) if name[0].islower()} <= set(
+        _MODULE_MEMBERS.split()
+    )
+
+
+def test_builder_gives_back_the_same_bytes(tmp_path):
+    for case in random.Random(0).sample(node_cases(), 150):
+        rebuilt = imported(generate(case.model, "builder", tmp_path / case.name)).build()
+        assert rebuilt.SerializeToString() == case.encoded
+
+
+def test_all_that_is_unsupported_is_listed_and_nothing_is_written(tmp_path):
+    first = helper.make_node("First", ["x"], ["a"], domain="local")
+    model = model_of(first, helper.make_node("Second", ["a"], ["y"], domain="local"))
+    with pytest.raises(UnsupportedError, match=r"(?s)local\.First.*local\.Second"):
+        generate(model, "torch", tmp_path / "out")
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_command_replaces_files_only_with_force(cli, tmp_path):
+    zonnx.save(model_of(helper.make_node("Relu", ["x"], ["y"])), tmp_path / "m.onnx")
+    (script := tmp_path / "model.py").write_text("mine")
+    command = "codegen", tmp_path / "m.onnx", "--to", "torch", "-o", tmp_path
+    status, _, error = cli(*command)
+    assert (status, script.read_text(), "--force" in error) == (2, "mine", True)
+    assert cli(*command, "--force")[0] == 0
+    assert "F.relu(x)" in script.read_text()
+
+
+def test_generating_imports_no_framework(tmp_path):
+    zonnx.save(model_of(helper.make_node("Relu", ["x"], ["y"])), tmp_path / "m.onnx")
+    program = f"""import sys, zonnx.codegen
+for target in {TARGETS}: zonnx.codegen.generate("m.onnx", target, target)
+assert not {{"torch", "jax", "safetensors"}} & set(sys.modules)"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
