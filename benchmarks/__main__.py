@@ -1,9 +1,12 @@
 """Measure zonnx beside its peers."""
 
 import argparse
+import compileall
 import importlib
 import pkgutil
+from pathlib import Path
 
+import zonnx
 from benchmarks import subjects
 from benchmarks.harness import report
 
@@ -19,6 +22,8 @@ def main() -> None:
     if unknown := [name for name in arguments.subjects if name not in known]:
         parser.error(f"no subject {unknown[0]!r}: choose from {', '.join(known)}")
 
+    # The peers were compiled to bytecode when they were installed; a checkout may not have been.
+    compileall.compile_dir(Path(zonnx.__file__).parent, quiet=1)
     for name in arguments.subjects or known:
         subject = importlib.import_module(f"{subjects.__name__}.{name}")
         rows = []

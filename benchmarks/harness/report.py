@@ -13,14 +13,14 @@ PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
 
 _SECTION = re.compile(r"^<!-- subject: (\w+) -->\n", re.MULTILINE)
 _HEADERS = ["Work", "zonnx", "Beside it", "Ratio", "Goal"]
-_TIMED_ROW = re.compile(r"^\| (.+?) \| [\d.,]+ m?s \| .*? \| ([\d.,]+)x \|", re.MULTILINE)
+_HEADLINE = re.compile(r"^\| \*\*(.+?)\*\* \| .*? \| .*? \| ([\d.,]+)x \|", re.MULTILINE)
 
 
 def _cells(row: Row) -> list[str]:
     others = (f"{name} {row.unit.show(x)}" for name, x in row.figures.items() if name != "zonnx")
     verdicts = (goal.judge(row) for goal in row.goals)
     return [
-        row.work,
+        f"**{row.work}**" if row.headline else row.work,
         row.unit.show(row.zonnx),
         "; ".join(others),
         f"{rounded(row.ratio)}x" if row.ratio else "",
@@ -68,8 +68,8 @@ def update(
     blocks = [introduction, *(f"<!-- subject: {name} -->\n{text}" for name, text in kept.items())]
     page.write_text("\n\n".join(block.rstrip() for block in blocks) + "\n", encoding="utf-8")
     speedups = [
-        (f"{name.replace('_', ' ')}: {work}", float(ratio.replace(",", "")))
-        for name, text in kept.items()
-        for work, ratio in _TIMED_ROW.findall(text)
+        (work, float(ratio.replace(",", "")))
+        for text in kept.values()
+        for work, ratio in _HEADLINE.findall(text)
     ]
-    chart.draw(speedups, page.with_suffix(".svg"))
+    chart.draw(sorted(speedups, key=lambda bar: -bar[1]), page.with_suffix(".svg"))

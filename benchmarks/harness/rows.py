@@ -65,6 +65,8 @@ class Row:
     figures: Mapping[str, float]
     goals: Sequence[Better | Within | Under] = ()
     unit: Unit = Unit.SECONDS
+    headline: bool = False
+    """Whether the row is set in bold, and has a bar in the chart."""
 
     @property
     def zonnx(self) -> float:

@@ -19,10 +19,10 @@ model = heavy_model({name})
 
 def rows() -> Iterator[Row]:
     checks = {name: partial(x.checker.check_model, heavy_model(x)) for name, x in LIBRARIES.items()}
-    yield Row("check 1 GiB", best_times(checks, rounds=2), [Better(300)])
+    yield Row("check 1 GiB", best_times(checks, rounds=2), [Better(300)], headline=True)
 
     checks = {name: partial(x.checker.check_model, long_model(x)) for name, x in LIBRARIES.items()}
-    yield Row("check 100,000 nodes", best_times(checks), [Better(2)])
+    yield Row("check 100,000 nodes", best_times(checks), [Better(2)], headline=True)
 
     programs = {x: (_SETUP.format(name=x), f"{x}.checker.check_model(model)") for x in LIBRARIES}
     yield Row("check 1 GiB: added memory", peak_memory(programs), [Under(MB)], Unit.BYTES)

@@ -100,7 +100,7 @@ def _node_case_outcomes(library: Any) -> Counter[str]:
 
 
 def rows() -> Iterator[Row]:
-    yield Row("convert 1 GiB", _times(_convert, heavy_model), [Better(100)])
+    yield Row("convert 1 GiB", _times(_convert, heavy_model), [Better(100)], headline=True)
     for length in 10_000, 100_000:
         build = partial(long_model, length=length)
         yield Row(f"convert {length:,} nodes", _times(_convert, build), [Better(1)])

@@ -40,7 +40,7 @@ def _bare_read(path: Path) -> mmap.mmap:
 def _loading(work: str, path: Path, data: Path, *goals: Better) -> Iterator[Row]:
     loads = {name: partial(library.load, path) for name, library in LIBRARIES.items()}
     times = best_times({**loads, "a bare read": partial(_bare_read, data)})
-    yield Row(work, times, [*goals, Within(1.3, "a bare read")])
+    yield Row(work, times, [*goals, Within(1.3, "a bare read")], headline=path == data)
     peaks = peak_memory({x: (f"import {x}", f"m = {x}.load({str(path)!r})") for x in LIBRARIES})
     peaks["the file"] = data.stat().st_size
     yield Row(f"{work}: peak memory", peaks, [Within(1.1, "the file")], Unit.BYTES)
@@ -53,9 +53,9 @@ def _touch_every_page(library: ModuleType, path: Path, **options: Any) -> Any:
     return model
 
 
-def _mapping(work: str, path: Path) -> Iterator[Row]:
+def _mapping(work: str, path: Path, *, headline: bool = False) -> Iterator[Row]:
     loads = {"zonnx": partial(zonnx.load, path, mmap=True), "onnx": partial(onnx.load, path)}
-    yield Row(work, best_times(loads, rounds=3), [Better(300)])
+    yield Row(work, best_times(loads, rounds=3), [Better(300)], headline=headline)
     programs = {
         "zonnx": ("import zonnx", f"m = zonnx.load({str(path)!r}, mmap=True)"),
         "onnx": ("import onnx", f"m = onnx.load({str(path)!r})"),
@@ -75,9 +75,11 @@ def _saving_and_copying(path: Path) -> Iterator[Row]:
     saves["a plain write"] = partial(target.write_bytes, path.read_bytes())
     times = best_times(saves, reset=partial(target.unlink, missing_ok=True))
     target.unlink()
-    yield Row("save 1 GiB to a new file", times, [Better(4), Within(1.3, "a plain write")])
+    yield Row(
+        "save 1 GiB to a new file", times, [Better(4), Within(1.3, "a plain write")], headline=True
+    )
     copies = {name: partial(copy.deepcopy, model) for name, model in models.items()}
-    yield Row("deepcopy 1 GiB", best_times(copies), [Better(50)])
+    yield Row("deepcopy 1 GiB", best_times(copies), [Better(50)], headline=True)
 
 
 def rows() -> Iterator[Row]:
@@ -88,6 +90,6 @@ def rows() -> Iterator[Row]:
         os.sync()  # Write-back would otherwise run during the first rows.
         yield from _loading("load 1 GiB", single, single, Better(8))
         yield from _loading("load 1 GiB of external data", external, data)
-        yield from _mapping("map 1 GiB", single)
+        yield from _mapping("map 1 GiB", single, headline=True)
         yield from _mapping("map 1 GiB of external data", external)
         yield from _saving_and_copying(single)

@@ -53,8 +53,10 @@ def _symbolic_times(name: str) -> dict[str, float]:
 
 
 def rows() -> Iterator[Row]:
-    yield Row("infer shapes, 1 GiB", _plain_times(heavy_model, 1), [Better(100)])
-    yield Row("infer shapes, 100,000 nodes", _plain_times(long_model, 5), [Better(0.7)])
+    yield Row("infer shapes, 1 GiB", _plain_times(heavy_model, 1), [Better(100)], headline=True)
+    yield Row(
+        "infer shapes, 100,000 nodes", _plain_times(long_model, 5), [Better(0.7)], headline=True
+    )
 
     imports = {
         "zonnx": partial(ir.from_proto, long_model(zonnx), typed=False),
@@ -63,4 +65,9 @@ def rows() -> Iterator[Row]:
     yield Row("import 100,000 nodes into the IR", best_times(imports, rounds=3), [Better(5)])
 
     for name in _SYMBOLIC:
-        yield Row(f"symbolic shapes, {name}", _symbolic_times(name), [Better(3)])
+        yield Row(
+            f"symbolic shapes, {name}",
+            _symbolic_times(name),
+            [Better(3)],
+            headline=name == "minilm",
+        )

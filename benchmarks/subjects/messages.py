@@ -26,7 +26,7 @@ def _walk(model: Any) -> float:
 def rows() -> Iterator[Row]:
     data = long_model().SerializeToString()
     parses = {name: partial(x.load_model_from_string, data) for name, x in LIBRARIES.items()}
-    yield Row("parse 100,000 nodes", best_times(parses, rounds=15), [Better(1)])
+    yield Row("parse 100,000 nodes", best_times(parses, rounds=15), [Better(1)], headline=True)
 
     models = {name: parse() for name, parse in parses.items()}
     writes = {name: model.SerializeToString for name, model in models.items()}
@@ -34,7 +34,7 @@ def rows() -> Iterator[Row]:
     yield Row("serialise 100,000 nodes", best_times(writes, rounds=15), [Better(1)])
 
     walks = {name: partial(_walk, model) for name, model in models.items()}
-    yield Row("walk 100,000 nodes from Python", best_times(walks), [Better(3)])
+    yield Row("walk 100,000 nodes from Python", best_times(walks), [Better(3)], headline=True)
 
     builds = {name: partial(long_model, library) for name, library in LIBRARIES.items()}
-    yield Row("build 100,000 nodes with `helper`", best_times(builds), [Better(1.5)])
+    yield Row("build 100,000 nodes with `helper`", best_times(builds), [Better(1.5)], headline=True)

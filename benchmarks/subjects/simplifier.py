@@ -47,7 +47,7 @@ def rows() -> Iterator[Row]:
         yield Row(f"{name}: time", times, [Better(1)])
         yield Row(f"{name}: onnxruntime", _run_times(name, simplified), [Within(1.05, "before")])
         totals = {tool: total + times[tool] for tool, total in totals.items()}
-    yield Row("all of these: time", totals, [Better(3)])
+    yield Row("simplify all seven models", totals, [Better(3)], headline=True)
     path = str(models.path("distilgpt2_kv_legacy"))
     programs = {
         "zonnx": ("import zonnx", f"result = zonnx.simplify(zonnx.load({path!r}, mmap=True))")

@@ -42,12 +42,12 @@ def test_updating_one_subject_keeps_the_others(tmp_path):
     page.write_text("# Introduction\n")
     for subject, work in ("b", "stale"), ("a", "kept"), ("b", "fresh"):
         rows = [
-            Row(work, {"zonnx": 0.001, "onnx": 1.5}),
+            Row(work, {"zonnx": 0.001, "onnx": 1.5}, headline=True),
             Row("footprint", {"zonnx": MB, "onnx": 2 * MB}, unit=Unit.BYTES),
         ]
         report.update(subject, "Method.", rows, ["a", "b"], page)
     text, chart = page.read_text(), page.with_suffix(".svg").read_text()
-    assert text.index("# Introduction") < text.index("| kept |") < text.index("| fresh |")
+    assert text.index("# Introduction") < text.index("**kept**") < text.index("**fresh**")
     assert "stale" not in text + chart
-    assert all(label in chart for label in ("a: kept", "b: fresh", "1,500x"))
+    assert all(label in chart for label in ("kept", "fresh", "1,500x"))
     assert "footprint" not in chart
