@@ -90,11 +90,11 @@ CASES = {
     "sizes_read_once": (
         model_of(
             "r = Relu(x) s = Shape(x) t = Shape(r) a = Expand(two, s) b = Expand(six, t)"
-            " c = Mul(b, r) y = Div(a, c)",
+            " y = Sum(a, b, r)",
             two=2.0,
             six=6.0,
         ),
-        "Relu Shape Expand Expand Mul Div",
+        "Relu Shape Expand Expand Sum",
     ),
     "transposes": (
         model_of("a = Transpose<perm=[1, 2, 0]>(x) y = Transpose<perm=[1, 0, 2]>(a)", **TOKENS),
@@ -137,6 +137,85 @@ CASES = {
         ),
         "GRU",
     ),
+    "pad_into_pool": (
+        model_of(
+            "p = Pad(x, k) y = AveragePool<kernel_shape=[2, 2]>(p)", **IMAGE, k=[0, 0, 1, 1] * 2
+        ),
+        "AveragePool",
+    ),
+    "pool_that_skips_its_own_pads": (
+        model_of(
+            "p = Pad(x, k) y = AveragePool<kernel_shape=[3, 3], pads=[1, 1, 1, 1]>(p)",
+            **IMAGE,
+            k=[0, 0, 1, 1] * 2,
+        ),
+        "Pad AveragePool",
+    ),
+    "split_sequence": (
+        model_of(
+            "s = SplitToSequence<axis=1>(x, k) a = SequenceAt(s, i0) b = SequenceAt(s, last)"
+            " y = Mul(a, b)",
+            k=3,
+            i0=0,
+            last=-1,
+        ),
+        "Split Mul",
+    ),
+    "unbind": (
+        model_of(
+            "s = SplitToSequence<axis=-1, keepdims=0>(x) y = SequenceAt(s, i)",
+            x="float[n, m, 4]",
+            i=2,
+            opset=11,
+        ),
+        "Split Squeeze",
+    ),
+    "halves": (
+        model_of(
+            "b = Slice(x, two, end, one) n = Neg(b) a = Slice(x, z, two, one) y = Sub(n, a)",
+            z=[0],
+            one=[1],
+            two=[-2],
+            end=[99],
+        ),
+        "Split Neg Sub",
+    ),
+    "overlapping_slices": (
+        model_of(
+            "b = Slice(x, one, end, one) a = Slice(x, z, last, one) y = Sub(b, a)",
+            z=[0],
+            one=[1],
+            last=[-1],
+            end=[99],
+        ),
+        "Slice Slice Sub",
+    ),
+    "kept_axis": (
+        model_of("r = ReduceMax<keepdims=0>(x, a) y = Unsqueeze(r, a)", a=[1]),
+        "ReduceMax",
+    ),
+    "another_axis": (
+        model_of("r = ReduceMax<keepdims=0>(x, a) y = Unsqueeze(r, z)", a=[1], z=[0]),
+        "ReduceMax Unsqueeze",
+    ),
+    "clamps": (model_of("r = Relu(x) y = Min(r, k)", k=0.5), "Clip"),
+    "disjoint_clamps": (model_of("r = Clip(x, a, b) y = Relu(r)", a=-2.0, b=-1.0), "Clip"),
+    "hard_swish": (
+        model_of(
+            "a = Add(x, t) c = Clip(a, z, s) m = Mul(x, c) y = Div(m, s)", t=3.0, z=0.0, s=6.0
+        ),
+        "HardSwish",
+    ),
+    "factors_and_terms": (
+        model_of("a = Mul(k, x) b = Div(a, h) c = Sub(b, k) y = Add(h, c)", k=3.0, h=-0.7),
+        "Mul Add",
+    ),
+    "rounding_by_a_large_term": (model_of("a = Add(x, k) y = Sub(a, k)", k=2.0**23), "Add Sub"),
+    "negated_condition": (
+        model_of("c = Less(x, k) n = Not(c) y = Where(n, x, k)", k=0.5),
+        "Less Where",
+    ),
+    "needless_expansion": (model_of("s = Shape(x) e = Expand(w, s) y = Sub(e, x)", w=(4,)), "Sub"),
     "gemm": (model_of("m = MatMul(x, w) y = Add(b, m)", w=(4, 3), b=(3,)), "Gemm"),
     "layer_norm": (
         model_of(

@@ -223,8 +223,41 @@ class Motifs:
         second = self.op.LeakyRelu(x, alpha=self.rng.choice([None, 0.01, 0.5]))
         return self.op.Add(self.op.Sub(first, x), self.op.Sub(*self.rng.sample([second, x], 2)))
 
+    def clamps(self, x):
+        for op_type in self.rng.choices(["Relu", "Clip", "Min", "Max"], k=3):
+            count = {"Relu": 0, "Clip": 2}.get(op_type, 1)
+            x = self.op.call(op_type, x, *self.usually(sorted, list)(self.weights(count)))
+        return x
+
+    def hard_swish(self, x):
+        op = self.op
+        ramp = op.Clip(self.either_order("Add", x, self.usually(3.0, 2.0)), 0.0, 6.0)
+        gate = self.usually(op.Div(ramp, 6.0), op.HardSigmoid(x, alpha=self.usually(1 / 6, 0.2)))
+        return self.rng.choice([op.Mul(x, gate), op.Div(op.Mul(ramp, x), self.usually(6.0, 5.0))])
+
+    def reduction(self, x):
+        axis, other = self.rng.randrange(4), self.rng.randrange(4)
+        peak = self.op.Unsqueeze(self.op.ReduceMax(x, [axis], keepdims=0), [axis])
+        wide = self.op.Expand(peak, self.op.Shape(self.usually(x, self.op.ReduceMax(x, [other]))))
+        return self.either_order("Sub", x, wide)
+
+    def parts(self, x):
+        op, cut = self.op, self.rng.choice([1, 2, 4])
+        if self.rng.random() < 0.5:
+            items = op.SplitToSequence(x, self.rng.choice([max(cut, 3), [cut, 6 - cut]]), axis=3)
+            return op.Concat(op.SequenceAt(items, -1), op.Neg(op.SequenceAt(items, 0)), axis=3)
+        start = self.usually(cut, cut - 6, 0)
+        tail = op.Neg(op.Slice(x, [start], [6 - cut if start == 0 else 99], [-1]))
+        return op.Concat(tail, op.Slice(x, [0], [cut], [3]), axis=3)
+
+    def pooling(self, x):
+        padded = self.op.Pad(x, [0, 0, 1, 0, 0, 0, 1, 1], self.usually(None, np.float32(1)))
+        counts = self.rng.randrange(2)
+        window = {"kernel_shape": [3, 3], "pads": [0, 1, 0, 0], "count_include_pad": counts}
+        return self.op.AveragePool(padded, **window)
+
     ALL = (
         *(arithmetic, broadcast_by_zeros, repeated, casts, transposes, reshapes, merged_axes),
         *(slices, concats, expand, convolution, matrix_product, normalization, gelu, attention),
-        *(branches, near_duplicates),
+        *(branches, near_duplicates, clamps, hard_swish, reduction, parts, pooling),
     )

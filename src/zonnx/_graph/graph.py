@@ -136,6 +136,13 @@ class Graph(GraphBase):
     def insert_after(self, anchor: Node, node: Node) -> Node:
         return self._link(node, anchor, self._member(anchor)._next)
 
+    def move_before(self, anchor: Node, node: Node) -> None:
+        """Takes a node from the graph that it is in, with all that it reads."""
+        self._member(anchor)
+        if node.graph is not None:
+            node.graph._unlink(node)
+        self.insert_before(anchor, node)
+
     def remove(self, node: Node) -> None:
         """Removes a node whose outputs nothing reads."""
         for value in self._member(node).outputs:

@@ -7,6 +7,7 @@ from zonnx._graph.graph import Graph
 from zonnx._graph.types import TensorType, from_type_proto
 from zonnx._graph.value import Value
 from zonnx._inference.dim_names import values_of
+from zonnx._inference.merging import is_placeholder
 from zonnx._messages import TensorShapeProto, TypeProto, ValueInfoProto
 
 Size = int | str | None
@@ -29,7 +30,8 @@ def set_input_shapes(graph: Graph, shapes: InputShapes) -> None:
         for dim, size in zip(_dims_of(inputs[name], len(sizes)), sizes, strict=True):
             if size is None:
                 continue
-            if dim.dim_param and renamed.setdefault(dim.dim_param, size) != size:
+            is_named = dim.dim_param and not is_placeholder(dim.dim_param)
+            if is_named and renamed.setdefault(dim.dim_param, size) != size:
                 renamed[dim.dim_param] = ""  # One name was used for sizes that differ.
             is_stale |= dim.HasField("dim_value") and dim.dim_value not in (size, -1)
             _set(dim, size)

@@ -22,7 +22,7 @@ from zonnx._graph.value import Value
 from zonnx._messages import TypeProto
 from zonnx.ops._shapes import InferenceError
 
-_PLACEHOLDERS = {"?", "*", "-1", "None"}
+_PLACEHOLDERS = {"?", "*", "-1", "none", "null", "unk", "unknown", "dyn", "dynamic", "any"}
 
 Choice = Callable[[Dim, Dim], Dim]
 """Picks between an inferred and a declared size that do not conflict."""
@@ -50,6 +50,11 @@ def _shared_type(encoded: bytes) -> Type | None:
     return type_ if all(map(_dims.is_exact, dims_in(type_))) else None
 
 
+def is_placeholder(name: object) -> bool:
+    """Whether a size's name means "any size", so that two sizes of that name may differ."""
+    return isinstance(name, str) and name.lower() in _PLACEHOLDERS
+
+
 def without_placeholders(type_: Type) -> Type:
     """Drops the names that do not stand for one size.
 
@@ -58,7 +63,7 @@ def without_placeholders(type_: Type) -> Type:
     held = type_.item if isinstance(type_, OptionalType) else type_
     if isinstance(held, SequenceType | MapType):
         return map_dims(type_, lambda dim: VARYING if isinstance(dim, Expr) else dim)
-    placeholders = {dim for dim in dims_in(type_) if getattr(dim, "name", None) in _PLACEHOLDERS}
+    placeholders = {dim for dim in dims_in(type_) if is_placeholder(getattr(dim, "name", None))}
     if not placeholders:
         return type_
     return map_dims(type_, lambda dim: _dims.unknown() if dim in placeholders else dim)

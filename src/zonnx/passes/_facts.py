@@ -10,6 +10,12 @@ from zonnx._graph.value import Value
 from zonnx.ops._binding import moved_array
 from zonnx.ops._registry import operator_of
 
+MISFIT = TensorType(None, None)
+"""By its identity, marks the results of a node whose inputs and attributes do not fit together.
+
+A valid model can have such a node in a branch that is never taken.
+"""
+
 
 def has_references(node: Node) -> bool:
     """Whether the node's meaning depends on how its function is called."""
@@ -18,7 +24,9 @@ def has_references(node: Node) -> bool:
 
 def is_plain(node: Node) -> bool:
     """Whether rules may take the node at its word: before opset 7, broadcasting was different."""
-    return not node.domain and node.opset >= 7 and not has_references(node)
+    if node.domain or node.opset < 7 or node.output._type is MISFIT:
+        return False
+    return not has_references(node)
 
 
 def made_by(value: Value, *op_types: str) -> Node | None:
@@ -61,6 +69,11 @@ def single_number(value: Value) -> float | None:
     if rank and not all(_has_operand_of_rank(node, value, rank) for node in value.consumers):
         return None
     return elements[0]
+
+
+def is_quantized(node: Node) -> bool:
+    """Whether a runtime would take the node, as it stands, for one on integers."""
+    return any(made_by(value, "DequantizeLinear") for value in node.inputs[:2])
 
 
 def is_float(value: Value) -> bool:

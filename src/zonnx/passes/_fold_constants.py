@@ -19,6 +19,9 @@ from zonnx.passes._types import type_node
 QUANTIZERS = {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "DequantizePacked"}
 """Runtimes look for these nodes to choose integer kernels, so they stay as they are."""
 
+# Folding an Identity would copy a weight that stays the same.
+_AS_THEY_ARE = "Constant", "Identity"
+
 # A result this small takes little more room than the node that it replaces.
 _NEGLIGIBLE_BYTES = 256
 
@@ -34,7 +37,7 @@ class ConstantFolding:
     def __call__(self, model: Model, /) -> bool:
         changed = False
         for node in model.walk():
-            if node.op_type != "Constant" and any(value.is_used for value in node.outputs):
+            if node.op_type not in _AS_THEY_ARE and any(value.is_used for value in node.outputs):
                 results = _inferred(node)
                 if results and _is_superseded(node):
                     continue

@@ -36,6 +36,8 @@ def attention(
     scores, scale = dots.output.shape, on_q * on_k * after
     if node.opset < 23 or scale <= 0 or softmax.attribute("axis") not in (-1, 3):
         return None
+    if q.element is None or q.element.name == "DOUBLE":  # the attribute would round its scale
+        return None
     if scores is None or len(scores) != 4 or softmax.output.shape != scores:
         return None
     if any(x.shape is None or x.rank != 4 or x.shape[:2] != scores[:2] for x in (q, k, v)):

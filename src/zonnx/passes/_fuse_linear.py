@@ -7,7 +7,8 @@ import numpy as np
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
-from zonnx.passes._facts import is_float, is_read_once, made_by, operand
+from zonnx.ops._rewrite import NotExpressible
+from zonnx.passes._facts import is_float, is_quantized, is_read_once, made_by, operand
 from zonnx.passes._merge_chains import order_of
 from zonnx.passes._rules import Editor, Rules
 from zonnx.passes._views import VIEWS
@@ -66,7 +67,7 @@ def _scaled_and_shifted(
 ) -> Value | None:
     """`x * scale + shift`, channel by channel, from a changed copy of the node that gives `x`."""
     node = made_by(x, "Conv", "ConvTranspose", "Gemm", "MatMul", "Add")
-    if node is None or not is_read_once(x) or not is_float(x):
+    if node is None or not is_read_once(x) or not is_float(x) or is_quantized(node):
         return None
     if node.op_type == "Add":
         return _through_bias(op, node, scale) if scale is not None and shift is None else None
@@ -84,10 +85,10 @@ def _scaled_and_shifted(
         attributes.pop("beta", None)
         new_bias = shift if new_bias is None else new_bias + shift
     new_weights: Any = weights if scale is None else _scaled_weights(node, scale)
-    if new_weights is None or (new_bias is not None and not np.isfinite(new_bias).all()):
+    if new_weights is None:
         return None
     op_type = "Gemm" if node.op_type == "MatMul" and new_bias is not None else node.op_type
-    stored_bias = None if new_bias is None else op.constant(new_bias, like=x)
+    stored_bias = None if new_bias is None else _stored(op, new_bias, like=x)
     return cast(Value, op.call(op_type, data, new_weights, stored_bias, **attributes))
 
 
@@ -96,8 +97,15 @@ def _through_bias(op: Editor, add: Node, scale: Array) -> Value | None:
     for product, bias in add.inputs, add.inputs[::-1]:
         if made_by(product, "MatMul") and bias.is_constant and product.shape == add.output.shape:
             scaled = _scaled_and_shifted(op, product, scale, None)
-            return scaled and op.Add(scaled, op.constant(bias.array * scale, like=bias))
+            return scaled and op.Add(scaled, _stored(op, bias.array * scale, like=bias))
     return None
+
+
+def _stored(op: Editor, numbers: Array, like: Value) -> Value:
+    constant = op.constant(numbers, like=like)
+    if not np.isfinite(np.asarray(constant.array)).all():
+        raise NotExpressible("the new bias is not finite")
+    return constant
 
 
 def _scaled_weights(node: Node, scale: Array) -> Array | None:
@@ -113,25 +121,39 @@ def _scaled_weights(node: Node, scale: Array) -> Array | None:
     elif node.op_type != "Conv" and not node.attribute("transB"):
         factors = factors[None]
     factors = factors.reshape(factors.shape + (1,) * (weights.ndim - factors.ndim))
-    with np.errstate(all="ignore"):
-        scaled = (weights * factors).astype(weights.dtype, copy=False)
+    exact = weights * factors
+    scaled = exact.astype(weights.dtype, copy=False)
+    # In float16, small weights lose digits long before they reach zero.
+    if weights.dtype == np.float16 and np.abs(exact).max(initial=0) < 16 * np.finfo("f2").tiny:
+        return None
     return scaled if np.isfinite(scaled).all() else None
 
 
-@rule("Conv")
-def pad_into_conv(op: Editor, node: Node) -> Value | None:
+@rule("Conv", "AveragePool")
+def pad_into_window(op: Editor, node: Node) -> Value | None:
     pad = made_by(node.inputs[0], "Pad")
     if pad is None or node.attribute("auto_pad") not in ("NOTSET", "VALID") or pad.input(3):
         return None
     pads = operand(pad, 1)
-    if pads is None or pad.attribute("mode") != "constant" or operand(pad, 2, (0,)) != (0,):
+    if not pads or pad.attribute("mode") != "constant" or operand(pad, 2, (0,)) != (0,):
         return None
     rank = len(pads) // 2
     if min(pads) < 0 or any(pads[:2] + pads[rank : rank + 2]):
         return None
     spatial = np.add(pads[2:rank] + pads[rank + 2 :], node.attribute("pads") or 0).tolist()
     attributes = node.attributes | {"pads": spatial, "auto_pad": None}
-    return op.Conv(pad.inputs[0], *node.inputs[1:], **attributes)
+    if node.op_type == "AveragePool":
+        if not _can_average_over(node, spatial):
+            return None
+        attributes["count_include_pad"] = 1
+    return op.call(node.op_type, pad.inputs[0], *node.inputs[1:], **attributes)
+
+
+def _can_average_over(pool: Node, pads: list[int]) -> bool:
+    skips_own_pads = any(pool.attribute("pads") or ()) and not pool.attribute("count_include_pad")
+    # onnxruntime refuses a window that could hold nothing but padding.
+    fits = np.all(np.reshape(pads, (2, -1)) < pool.attribute("kernel_shape"))
+    return bool(fits) and not skips_own_pads and not pool.attribute("ceil_mode")
 
 
 @rule("Add")
@@ -140,7 +162,8 @@ def matmul_and_add_into_gemm(op: Editor, node: Node) -> Value | None:
         matmul = made_by(product, "MatMul", "Gemm")
         if not matmul or matmul.input(2) or not is_read_once(product) or not is_float(product):
             continue
-        if all(x.rank == 2 for x in matmul.inputs) and product.shape == node.output.shape:
+        fits = all(x.rank == 2 for x in matmul.inputs) and product.shape == node.output.shape
+        if fits and not is_quantized(matmul):
             return op.Gemm(*matmul.inputs[:2], addend, **matmul.attributes | {"beta": None})
     return None
 
@@ -164,7 +187,7 @@ def gemm_between_reshapes(op: Editor, node: Node) -> Value | None:
         return None
     x, weights, bias = flatten.inputs[0], gemm.inputs[1], gemm.input(2)
     plain = {"alpha": 1, "beta": 1, "transA": 0, "transB": 0}.items() >= gemm.attributes.items()
-    if not plain or not x.shape or not weights.shape or weights.rank != 2:
+    if not plain or is_quantized(gemm) or not x.shape or not weights.shape or weights.rank != 2:
         return None
     if x.shape[-1] != weights.shape[0] or node.output.shape != (*x.shape[:-1], weights.shape[1]):
         return None

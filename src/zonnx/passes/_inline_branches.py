@@ -3,6 +3,7 @@
 from zonnx._graph.graph import Function
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
+from zonnx._messages import TensorProto
 from zonnx.passes._facts import operand
 from zonnx.passes._rules import Editor, Rules
 
@@ -18,13 +19,13 @@ def take_known_branch(op: Editor, node: Node) -> tuple[Value, ...] | None:
     for value in branch.initializers:
         tensor = value.initializer
         if isinstance(op.graph, Function):
-            branch.replace_uses(value, op.Constant(value=tensor))
+            form = "value" if isinstance(tensor, TensorProto) else "sparse_value"
+            branch.replace_uses(value, op.Constant(**{form: tensor}))
         else:
             branch.remove_initializer(value)
             op.graph.add_initializer(value, tensor)
     for inner in list(branch):
-        branch._unlink(inner)
-        op.graph.insert_before(node, inner)
+        op.graph.move_before(node, inner)
     results: tuple[Value, ...] = branch.outputs
     branch.outputs = ()
     return results

@@ -10,7 +10,7 @@ from zonnx._graph.value import Value
 from zonnx._storage.element_types import ElementType
 from zonnx.passes._facts import is_read_once, known_elements, made_by, operand
 from zonnx.passes._rules import Editor, Rules
-from zonnx.passes._views import VIEWS, is_open, view
+from zonnx.passes._views import VIEWS, nonzero_product, view
 
 merge_chains = Rules("merge_chains")
 rule = merge_chains.on
@@ -18,6 +18,12 @@ rule = merge_chains.on
 # Bits of precision, for the floats in which all others of no more bits and range fit.
 _PRECISION = {"FLOAT16": 11, "BFLOAT16": 8, "FLOAT": 24, "DOUBLE": 53}
 _END = 2**63 - 1
+_REDUCTIONS = (
+    "ArgMax",
+    "ArgMin",
+    *(f"Reduce{kind}" for kind in ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min")),
+    *(f"Reduce{kind}" for kind in ("Prod", "Sum", "SumSquare")),
+)
 
 
 def order_of(transpose: Node) -> Sequence[int] | None:
@@ -41,11 +47,21 @@ def views(op: Editor, node: Node) -> Value | None:
     if inner is None:
         return None
     x, shape = inner.inputs[0], node.output.shape
-    if shape is not None and (merged := view(op, x, shape, was_open=is_open(node))):
+    if shape is not None and (merged := view(op, x, shape, nonzero=nonzero_product(node))):
         return merged
     if node.op_type == "Reshape" and _copies_no_size(node):
         return op.Reshape(x, node.inputs[1], **node.attributes)
     return None
+
+
+@rule(*VIEWS)
+def view_of_reduction(op: Editor, node: Node) -> Value | None:
+    inner = made_by(node.inputs[0], *_REDUCTIONS)
+    if inner is None or not is_read_once(inner.output) or node.output.shape is None:
+        return None
+    flipped = inner.attributes | {"keepdims": int(not inner.attribute("keepdims"))}
+    result: Value = op.call(inner.op_type, *inner.inputs, **flipped)
+    return result if result.shape == node.output.shape else None
 
 
 def _copies_no_size(reshape: Node) -> bool:
@@ -88,7 +104,7 @@ def _groups(fine: Shape, coarse: Shape) -> list[range] | None:
 @rule("Slice")
 def slices(op: Editor, node: Node) -> Value | None:
     inner = made_by(node.inputs[0], "Slice")
-    first, second = inner and _cuts(inner), _cuts(node)
+    first, second = inner and cuts_of(inner), cuts_of(node)
     if not inner or not first or not second:
         return None
     cuts = first | second
@@ -102,7 +118,8 @@ def slices(op: Editor, node: Node) -> Value | None:
     return op.Slice(inner.inputs[0], starts, stops, list(cuts), steps if strided else None)
 
 
-def _cuts(node: Node) -> dict[int, tuple[int, int, int]] | None:
+def cuts_of(node: Node) -> dict[int, tuple[int, int, int]] | None:
+    """The start, stop and step of a Slice, by axis."""
     starts, stops, rank = operand(node, 1), operand(node, 2), node.inputs[0].rank
     if starts is None or stops is None:
         return None
@@ -150,19 +167,3 @@ def _holds_all_of(wide: ElementType, narrow: ElementType) -> bool:
     if wide.kind == "float":
         return narrow.bits <= _PRECISION.get(wide.name, 0)
     return wide.kind in (narrow.kind, "int") and wide.bits > narrow.bits
-
-
-@rule("SequenceAt")
-def item_of_listed_sequence(op: Editor, node: Node) -> Value | None:
-    inner, position = made_by(node.inputs[0], "SequenceConstruct"), operand(node, 1)
-    if inner and position and -len(inner.inputs) <= position[0] < len(inner.inputs):
-        return inner.inputs[int(position[0])]
-    return None
-
-
-@rule("ConcatFromSequence")
-def concat_of_listed_sequence(op: Editor, node: Node) -> Value | None:
-    inner = made_by(node.inputs[0], "SequenceConstruct")
-    if inner is None or node.attribute("new_axis"):
-        return None
-    return op.Concat(*inner.inputs, axis=node.attribute("axis"))

@@ -61,4 +61,5 @@ def _attribute_key(value: Any) -> Hashable:
     if isinstance(value, Message):
         return value.SerializeToString() if value.ByteSize() <= _MAX_KEY_BYTES else id(value)
     # Equal floats may still differ, in the sign of zero.
-    return repr(value) if isinstance(value, float) else value
+    first = value[0] if isinstance(value, tuple) and value else value
+    return repr(value) if isinstance(first, float) else value

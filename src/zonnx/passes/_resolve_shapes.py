@@ -7,7 +7,7 @@ from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx.passes._facts import known_elements, made_by
 from zonnx.passes._rules import Editor, Rules
-from zonnx.passes._views import constant_target, is_open
+from zonnx.passes._views import constant_target, nonzero_product
 
 resolve_shapes = Rules("resolve_shapes")
 rule = resolve_shapes.on
@@ -21,7 +21,7 @@ def constant_reshape(op: Editor, node: Node) -> Value | None:
     x, stated = node.inputs
     if stated.is_constant or node.output.shape is None:
         return None
-    target = constant_target(x.shape, node.output.shape, was_open=is_open(node))
+    target = constant_target(x.shape, node.output.shape, nonzero=nonzero_product(node))
     return None if target is None else op.Reshape(x, target)
 
 

@@ -39,7 +39,7 @@ class Editor(Builder):
             if operator.schema is None or operator.schema.deprecated:
                 raise NotExpressible(f"the model's opset has no {op_type}")
             for move in operator.moves:
-                if move.index < len(arguments):
+                if move.index < len(arguments) and arguments[move.index] is not None:
                     keywords[move.attribute], arguments[move.index] = arguments[move.index], None
         return super().call(op_type, *arguments, **keywords)
 

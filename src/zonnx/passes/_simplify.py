@@ -3,23 +3,30 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+import numpy as np
+
 from zonnx._graph.collector import collector_paused
 from zonnx._graph.graph import Model
+from zonnx.passes._declarations import drop_inner_declarations, forget_declarations_in_functions
 from zonnx.passes._fold_constants import ConstantFolding, default_max_growth
 from zonnx.passes._fuse_attention import fuse_attention
+from zonnx.passes._fuse_elementwise import fuse_elementwise
 from zonnx.passes._fuse_gelu import fuse_gelu
 from zonnx.passes._fuse_linear import fuse_linear
 from zonnx.passes._fuse_normalization import fuse_normalization
+from zonnx.passes._fuse_slices import fuse_slices
 from zonnx.passes._inline_branches import inline_branches
 from zonnx.passes._lift_constants import free_initializers, lift_constants
 from zonnx.passes._merge_chains import merge_chains
 from zonnx.passes._merge_duplicates import merge_duplicates
 from zonnx.passes._remove_dead_code import remove_dead_code
 from zonnx.passes._remove_no_ops import remove_no_ops
+from zonnx.passes._resolve_sequences import resolve_sequences
 from zonnx.passes._resolve_shapes import resolve_shapes
 from zonnx.passes._rules import Pass, graphs_of
 from zonnx.passes._share_weights import share_weights
-from zonnx.passes._types import has_vague_types, type_model, without_declarations
+from zonnx.passes._types import has_vague_types, type_model
+from zonnx.passes._unloaded import unloaded_weights_as_inputs
 
 # Real models settle in a handful of rounds. This stops a user's passes that undo each other.
 _MAX_ROUNDS = 50
@@ -31,6 +38,7 @@ def pipeline(max_growth: int) -> list[Pass]:
         ConstantFolding(max_growth),
         inline_branches,
         remove_no_ops,
+        resolve_sequences,
         resolve_shapes,
         merge_chains,
         # Then what is there twice. Fusions need that gone, to see that a value has one reader.
@@ -42,6 +50,8 @@ def pipeline(max_growth: int) -> list[Pass]:
         fuse_gelu,
         fuse_attention,
         fuse_linear,
+        fuse_elementwise,
+        fuse_slices,
         remove_dead_code,
     ]
 
@@ -59,15 +69,16 @@ def simplify_in_place(
     for node in model.walk():
         if (node.domain, node.op_type) == ("ai.onnx.preview.training", "Gradient"):
             raise ValueError(f"{node} names values in its attributes, which simplifying would lose")
-    graphs = list(graphs_of(model))
     for root in model.graph, *model.functions.values():
         root.sort()
-    free_initializers(model, graphs)
+    free_initializers(model, list(graphs_of(model)))
     growth = default_max_growth(model) if max_growth is None else max_growth
     chosen = _without(skip, [*pipeline(growth), *passes])
-    with collector_paused(), without_declarations(model, graphs):
+    forget_declarations_in_functions(model)
+    with collector_paused(), np.errstate(all="ignore"), unloaded_weights_as_inputs(model):
         type_model(model)
         _run_until_settled(model, chosen)
+    drop_inner_declarations(model)
 
 
 def _run_until_settled(model: Model, passes: list[Pass]) -> None:

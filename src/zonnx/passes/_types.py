@@ -1,25 +1,29 @@
 """Types that a pass can act on: those that follow from the model's inputs, whatever it declares."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Sequence
 
 from zonnx import _dims
-from zonnx._dims import symbols_in
+from zonnx._dims import Expr, symbols_in
 from zonnx._graph.graph import Graph, Model
 from zonnx._graph.node import Node
-from zonnx._graph.types import UNKNOWN, VARYING, TensorType, Type, map_dims
+from zonnx._graph.types import UNKNOWN, VARYING, Shape, TensorType, Type, map_dims
 from zonnx._graph.value import Value
-from zonnx._inference.engine import Inference, infer
-from zonnx._inference.merging import declared_type
+from zonnx._inference.engine import Inference
+from zonnx._inference.merging import declared_type, without_placeholders
 from zonnx.ops._registry import operator_of
-from zonnx.passes._facts import has_references
+from zonnx.passes._facts import MISFIT
 
 
 class InferenceFromInputs(Inference):
     """Leaves declarations in place, and takes from them only what nothing else can tell.
 
-    That is an element type, and the rank of an unknown operator's result. It is never a size.
+    That is an element type, and the rank of an unknown operator's result. Sizes are often left over
+    from one example input, so such a result keeps them only if they follow those of its inputs.
     """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._choose = lambda inferred, _: inferred
 
     def whole(self, root: Graph) -> None:
         """Also types the subgraphs that rules pass over, such as a branch that is never taken."""
@@ -29,59 +33,66 @@ class InferenceFromInputs(Inference):
                 if any(value._type is None for inner in graph for value in inner.outputs):
                     self.graph(graph)
 
+    def _first_of_its_kind(self, node: Node, key: Hashable) -> Sequence[Type]:
+        self.problems.pop(node, None)
+        types = super()._first_of_its_kind(node, key)
+        if any(type_ != UNKNOWN for type_ in types):
+            return types
+        # A rule that gave up may have left types that hold for the first iteration alone.
+        for graph in node.subgraphs:
+            for value in graph.inputs:
+                if value.initializer is None:
+                    value.type = _without_shape(declared_type(value))
+            self._graph(graph)
+        return [MISFIT] * len(types) if node in self.problems else types
+
     def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
-        if not isinstance(inferred, TensorType) or inferred.element is not None:
+        if not isinstance(inferred, TensorType) or inferred.element or inferred is MISFIT:
             return inferred
         declared = declared_type(value)
         if not isinstance(declared, TensorType):
             return map_dims(declared, lambda _: VARYING) if inferred == UNKNOWN else inferred
-        if inferred.shape is None and operator_of(node).shape_rule is None:
-            return map_dims(declared, lambda _: _dims.unknown())
-        return inferred.with_element(declared.element)
+        if inferred.shape is not None or operator_of(node).shape_rule is not None:
+            return inferred.with_element(declared.element)
+        declared = without_placeholders(declared)
+        if not value.is_output and _follows_inputs(declared, node):
+            return declared
+        return map_dims(declared, lambda _: _dims.unknown())
 
 
 def type_node(node: Node) -> None:
-    if not any(map(has_references, (node, *(n for g in node.subgraphs for n in g.walk())))):
-        Inference().node(node)
+    InferenceFromInputs().node(node)
 
 
 def type_model(model: Model) -> None:
-    infer(model)
+    inference = InferenceFromInputs()
+    inference.model(model)
     for function in model.functions.values():
-        for node in function:
-            type_node(node)
+        inference.graph(function)
 
 
 def has_vague_types(model: Model) -> bool:
     """Whether a rank is unknown, or a size is neither a number nor made of named ones."""
     shapes = {value.shape for node in model.walk() for value in node.outputs if value.is_used}
-    sizes = {size for shape in shapes for size in shape or ()}
-    return None in shapes or any(s.name is None for size in sizes for s in symbols_in(size))
+    return None in shapes or any(symbol.name is None for symbol in _symbols_of(shapes))
 
 
-@contextmanager
-def without_declarations(model: Model, graphs: list[Graph]) -> Iterator[None]:
-    """Hides what is declared of results, which is often left over from one example input.
+def _follows_inputs(declared: Type, node: Node) -> bool:
+    """Whether a declaration names each open size of the node's inputs, and no other.
 
-    Of an unknown operator's results, the element type is kept. Outputs get theirs back at the end.
+    Where none is open, it must repeat an input's shape.
     """
-    declared = {graph: [value.info for value in graph.outputs] for graph in graphs}
-    for graph in graphs:
-        for value in graph.initializers:
-            if not value.is_input:
-                value.info = None
-        for node in graph:
-            is_opaque = operator_of(node).shape_rule is None and not model.function_called_by(node)
-            for value in node.outputs:
-                if is_opaque and value.info is not None and isinstance(value.type, TensorType):
-                    value.info = type(value.info)(name=value.name, type=value.info.type)
-                    if value.info.type.HasField("tensor_type"):
-                        value.info.type.tensor_type.ClearField("shape")
-                    value.type = value.type.with_shape(None)
-                elif not is_opaque:
-                    value.info, value.type = None, UNKNOWN
-    yield
-    for graph, infos in declared.items():
-        for value, info in zip(graph.outputs, infos, strict=False):
-            if not value.is_input:
-                value.info = info
+    shapes = [value.shape for value in node.inputs if value.name and not value.is_constant]
+    if not isinstance(declared, TensorType) or declared.shape is None or None in shapes:
+        return False
+    named = _symbols_of([declared.shape])
+    return declared.shape in shapes or (bool(named) and named == _symbols_of(shapes))
+
+
+def _symbols_of(shapes: Iterable[Shape | None]) -> set[Expr]:
+    sizes = {size for shape in shapes for size in shape or ()}
+    return {symbol for size in sizes for symbol in symbols_in(size)}
+
+
+def _without_shape(type_: Type) -> Type:
+    return type_.with_shape(None) if isinstance(type_, TensorType) else UNKNOWN

@@ -1,6 +1,9 @@
 """Giving a tensor another shape without computing that shape at run time."""
 
+import math
+
 from zonnx import _dims
+from zonnx._dims import Dim
 from zonnx._graph.node import Node
 from zonnx._graph.types import Shape
 from zonnx._graph.value import Value
@@ -10,11 +13,11 @@ from zonnx.passes._rules import Editor
 VIEWS = "Reshape", "Flatten", "Squeeze", "Unsqueeze"
 
 
-def constant_target(source: Shape | None, shape: Shape, *, was_open: bool) -> list[int] | None:
+def constant_target(source: Shape | None, shape: Shape, *, nonzero: Dim) -> list[int] | None:
     """A Reshape target for `shape`, with 0 for a size that is copied and -1 for one other.
 
-    A -1 fails on an empty input if another size is 0. So beside sizes that may be 0, it is used
-    only if the reshaping `was_open`: if it had a -1 already.
+    A -1 fails on an empty input if another size is 0. So a size beside it that may be 0 must be a
+    factor of `nonzero`, for which the reshaping would have failed already.
     """
     target = []
     for axis, size in enumerate(shape):
@@ -25,17 +28,24 @@ def constant_target(source: Shape | None, shape: Shape, *, was_open: bool) -> li
     if -1 not in target:
         return target
     others = [size for size, entry in zip(shape, target, strict=True) if entry != -1]
-    settled = was_open or all(_dims.differ(size, 0) for size in others)
+    settled = all(_is_never_zero(size, nonzero) for size in others)
     return target if target.count(-1) == 1 and settled else None
 
 
-def is_open(node: Node) -> bool:
-    """Whether this is a Reshape with a -1 that it must work out from a size that may be 0."""
+def nonzero_product(node: Node) -> Dim:
+    """What a Reshape divides by to work out its -1, which is therefore never 0. Otherwise 1."""
     target = known_elements(node.inputs[1]) if node.op_type == "Reshape" else None
-    return target is not None and -1 in target and not all(_dims.differ(t, 0) for t in target)
+    if target is None or -1 not in target or node.output.shape is None:
+        return 1
+    sizes = zip(node.output.shape, target, strict=True)
+    return math.prod(size for size, entry in sizes if entry != -1)
 
 
-def view(op: Editor, x: Value, shape: Shape, *, was_open: bool = False) -> Value | None:
+def _is_never_zero(size: Dim, nonzero: Dim) -> bool:
+    return _dims.differ(size, 0) or _dims.divide_exactly(nonzero, size) is not None
+
+
+def view(op: Editor, x: Value, shape: Shape, *, nonzero: Dim = 1) -> Value | None:
     """`x` in this shape, by one node with constant arguments or by none."""
     if x.shape == shape:
         return x
@@ -44,7 +54,7 @@ def view(op: Editor, x: Value, shape: Shape, *, was_open: bool = False) -> Value
             return op.Unsqueeze(x, axes)
         if axes := _extra_ones(x.shape, shape):
             return op.Squeeze(x, axes)
-    target = constant_target(x.shape, shape, was_open=was_open)
+    target = constant_target(x.shape, shape, nonzero=nonzero)
     return None if target is None else op.Reshape(x, target)
 
 
