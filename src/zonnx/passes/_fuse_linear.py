@@ -146,7 +146,7 @@ def pad_into_window(op: Editor, node: Node) -> Value | None:
         if not _can_average_over(node, spatial):
             return None
         attributes["count_include_pad"] = 1
-    return op.call(node.op_type, pad.inputs[0], *node.inputs[1:], **attributes)
+    return cast(Value, op.call(node.op_type, pad.inputs[0], *node.inputs[1:], **attributes))
 
 
 def _can_average_over(pool: Node, pads: list[int]) -> bool:

@@ -30,13 +30,13 @@ def slices_into_split(op: Editor, node: Node) -> Value | None:
     if len(spans) < 2 or edges[-1] != x.shape[axis] or sorted(spans.values()) != [*pairwise(edges)]:
         return None
     sizes = [stop - start for start, stop in pairwise(edges)]
-    parts = dict(zip(edges, op.Split(x, sizes, axis=axis, outputs=len(sizes)), strict=False))
+    results = op.call("Split", x, sizes, axis=axis, outputs=len(sizes))
+    parts: dict[int, Value] = dict(zip(edges, results, strict=False))
     for other, (start, _) in spans.items():
         parts[start].name = other.output.name
         if other is not node:
             replace(other, [parts[start]])
-    result: Value = parts[own[1]]
-    return result
+    return parts[own[1]]
 
 
 def _span(node: Node) -> tuple[int, int, int] | None:

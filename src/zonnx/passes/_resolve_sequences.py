@@ -20,7 +20,7 @@ def split_that_is_only_indexed(op: Editor, node: Node) -> Value | None:
     sizes, axis = _sizes_of_parts(node), node.attribute("axis")
     if not sizes or not all(_is_within(reader, len(sizes)) for reader in readers):
         return None
-    parts = op.Split(node.inputs[0], sizes, axis=axis, outputs=len(sizes))
+    parts = op.call("Split", node.inputs[0], sizes, axis=axis, outputs=len(sizes))
     if node.input(1) is None and not node.attribute("keepdims"):
         parts = [op.Squeeze(part, [axis]) for part in parts]
     return op.SequenceConstruct(*parts)

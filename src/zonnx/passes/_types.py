@@ -23,7 +23,7 @@ class InferenceFromInputs(Inference):
 
     def __init__(self) -> None:
         super().__init__()
-        self._choose = lambda inferred, _: inferred
+        self._choose = lambda inferred, declared: inferred
 
     def whole(self, root: Graph) -> None:
         """Also types the subgraphs that rules pass over, such as a branch that is never taken."""
