@@ -29,11 +29,22 @@ def rows() -> Iterator[Row]:
                 times = best_times({"zonnx": write}, rounds=1)
             yield Row(f"{name}: generate {target}", times, [Under(3)])
     yield _resnet()
+    _check_training()
     cases = ordinary_cases()
     for target, share in _SHARES_TO_PASS.items():
         refused = {"zonnx": sum(not passes(case, target) for case in cases)}
         limit = Under((1 - share) * len(cases))
         yield Row(f"{target}: refused of {len(cases):,} node cases", refused, [limit], Unit.COUNT)
+
+
+def _check_training() -> None:
+    images, labels = torch.randn(2, 3, 224, 224), torch.tensor([1, 2])
+    with tempfile.TemporaryDirectory() as folder:
+        model = imported(generate(models.path("resnet50_dynamo"), "torch", folder)).load().train()
+    (before := torch.nn.functional.cross_entropy(model(images), labels)).backward()
+    torch.optim.SGD(model.parameters(), lr=1e-6).step()
+    after = torch.nn.functional.cross_entropy(model(images), labels)
+    assert after < before, f"a training step took ResNet-50's loss from {before} to {after}"
 
 
 def _resnet() -> Row:

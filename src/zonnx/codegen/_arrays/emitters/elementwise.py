@@ -88,12 +88,18 @@ def extreme(w: Writer, node: Node) -> str:
 
 @common("Clip")
 def clip(w: Writer, node: Node) -> str:
-    x, limits = node.inputs[0], (node.input(1), node.input(2))
-    if not any(limits):
-        return w.tensor(x)
-    are_numbers = all(limit is None or w.items(limit) for limit in limits)
-    spell = w.number if are_numbers else w.tensor
-    return w.spell("clip", w.tensor(x), *(limit and spell(limit) for limit in limits))
+    x, limits = w.tensor(node.inputs[0]), (node.input(1), node.input(2))
+    numbers: list[str | None] = [None, None]
+    if w.is_float(node.output):
+        # Without a limit, infinities still become the largest finite numbers.
+        finfo = f"{w.library}.finfo({w.dtype(w.element(node.output))})"
+        numbers = [f"{finfo}.min", f"{finfo}.max"]
+    if all(limit is None or w.items(limit) for limit in limits):
+        ends = [w.number(v) if v else end for v, end in zip(limits, numbers, strict=True)]
+        return w.spell("clip", x, *ends) if any(ends) else x
+    ends = [None if v else end for v, end in zip(limits, numbers, strict=True)]
+    x = w.spell("clip", x, *ends) if any(ends) else x
+    return w.spell("clip", x, *(limit and w.tensor(limit) for limit in limits))
 
 
 @common("Where")

@@ -106,4 +106,5 @@ def recurrent(
         return reverse_within(outputs, ends) if is_backward else outputs, h, c
 
     outputs, hidden, cell = map(jnp.stack, zip(*map(run, range(directions)), strict=True))
-    return outputs.swapaxes(0, 1), hidden, cell
+    has_run = (ends > 0)[:, None]
+    return outputs.swapaxes(0, 1), jnp.where(has_run, hidden, 0), jnp.where(has_run, cell, 0)

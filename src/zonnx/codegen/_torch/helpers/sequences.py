@@ -81,4 +81,5 @@ def recurrent(
         outputs = torch.stack(rows) if rows else x.new_zeros(0, batch, size)
         runs.append((reverse_within(outputs, lengths) if is_backward else outputs, h, c))
     outputs, hidden, cell = (torch.stack(parts) for parts in zip(*runs, strict=True))
-    return outputs.transpose(0, 1), hidden, cell
+    has_run = (lengths > 0)[:, None]
+    return outputs.transpose(0, 1), torch.where(has_run, hidden, 0), torch.where(has_run, cell, 0)
