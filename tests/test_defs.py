@@ -89,7 +89,7 @@ def test_the_inference_function_is_registered_with_the_schema():
     schema = OpSchema("Twice", DOMAIN, 1)
     assert not schema.has_type_and_shape_inference_function
     defs.register_schema(schema.set_type_and_shape_inference_function(print))
-    assert _signatures.find("Twice", 1, DOMAIN).inference_function is print
+    assert _signatures.find("Twice", 1, DOMAIN)._inference_function is print
     assert defs.get_schema("Twice", DOMAIN).get_type_and_shape_inference_function() is print
 
 

@@ -20,6 +20,7 @@ from tests.support.weighted import (
     put_model,
 )
 from zonnx._storage import files
+from zonnx._storage.progress import SaveProgress
 
 SAVE = """
 import sys, zonnx
@@ -90,26 +91,25 @@ def test_progress_is_reported_and_ctrl_c_abandons_the_save(tmp_path, external):
     path = put_model(tmp_path, external)
     before = listing(tmp_path)
     model = zonnx.ModelProto(graph={"initializer": [{"raw_data": bytes(20 << 20)}]})
-    with pytest.raises(KeyboardInterrupt):
-        zonnx.save(
-            model,
-            path,
-            save_as_external_data=external,
-            _progress=lambda *_: signal.raise_signal(signal.SIGINT),
-        )
+    with (
+        pytest.raises(KeyboardInterrupt),
+        SaveProgress(lambda *_: signal.raise_signal(signal.SIGINT)),
+    ):
+        zonnx.save(model, path, save_as_external_data=external)
     assert listing(tmp_path) == before
     assert_weights(zonnx.load(path))
 
     reports = []
-    zonnx.save(model, path, save_as_external_data=external, _progress=lambda *r: reports.append(r))
+    with SaveProgress(lambda *report: reports.append(report)):
+        zonnx.save(model, path, save_as_external_data=external)
     done, totals = zip(*reports, strict=True)
     assert len(done) > 2 and list(done) == sorted(done) and set(totals) == {done[-1]}
 
 
 def test_a_failed_save_leaves_an_empty_file_empty(tmp_path):
     (path := tmp_path / "m.onnx").touch()
-    with pytest.raises(ZeroDivisionError):
-        zonnx.save(model_bytes(), path, _progress=lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError), SaveProgress(lambda *_: 1 / 0):
+        zonnx.save(model_bytes(), path)
     assert path.read_bytes() == b""
 
 

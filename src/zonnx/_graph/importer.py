@@ -56,10 +56,6 @@ def temporary_view(proto: ModelProto, data_folder: str | None = None) -> Iterato
                 node._previous, node._next, node = None, None, node._next
 
 
-def function_from_proto(proto: FunctionProto, model: Model | None = None) -> Function:
-    return _function(copy.deepcopy(proto), model, take_apart=True)
-
-
 def graph_from_proto(proto: GraphProto, host: Function) -> Graph:
     """A graph that reads nothing from outside, in the opsets of `host`."""
     importer = _Importer(host.model, _opsets_in(host), take_apart=True)

@@ -214,7 +214,7 @@ class Inference:
         function = model.function_called_by(node) if model else None
         if function is not None and operator.schema is None:
             return self.call(function, node)
-        if operator.schema and (user_function := operator.schema.inference_function):
+        if operator.schema and (user_function := operator.schema._inference_function):
             return apply_user_function(user_function, node, partial(_Subgraph, self))
         if operator.shape_rule is not None:
             return apply_rule(node, operator, partial(_Subgraph, self))

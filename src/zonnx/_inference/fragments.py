@@ -79,7 +79,7 @@ def _situation(
     ir_version: int,
 ) -> Hashable | None:
     """All that the answer depends on, or None if that is large or lies outside the node."""
-    if schema._standard is None or schema.inference_function is not None:
+    if schema._standard is None or schema._inference_function is not None:
         return None
     if any(a.HasField("g") or a.graphs for a in node.attribute):
         return None

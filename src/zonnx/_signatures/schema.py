@@ -31,7 +31,7 @@ class OpSchema:
     has_type_and_shape_inference_function = False
     has_data_propagation_function = False
     # What set_type_and_shape_inference_function was given.
-    inference_function: Callable[[Any], None] | None = None
+    _inference_function: Callable[[Any], None] | None = None
 
     _function_opsets: tuple[int, ...] = ()
     _context_function_opsets: tuple[int, ...] = ()
@@ -147,13 +147,13 @@ class OpSchema:
         """`func` takes an InferenceContext. Set it before the schema is registered."""
         if not callable(func):
             raise TypeError(f"an inference function must be callable, not {type(func).__name__}")
-        self.inference_function = func
+        self._inference_function = func
         self.has_type_and_shape_inference_function = True
         return self
 
     def get_type_and_shape_inference_function(self) -> Callable[[Any], None]:
-        if self.inference_function:
-            return self.inference_function
+        if self._inference_function:
+            return self._inference_function
         if self._standard:
             return partial(hooks.infer_in_context, self._standard)
         return lambda context: None

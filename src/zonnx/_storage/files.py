@@ -10,6 +10,7 @@ import sys
 from zonnx import _core
 from zonnx._messages import ModelProto, TensorProto
 from zonnx._messages.foreign import PROTOBUF_LIMIT, accepts_onnx
+from zonnx._storage import progress
 from zonnx._storage.external import ModelFolder, embed_external
 from zonnx._storage.formats import PROTOBUF, TEXT_EXTENSIONS, registry
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
     File: TypeAlias = IO[bytes] | str | os.PathLike[str]
     Load: TypeAlias = Callable[[str], ModelProto]
-    Progress: TypeAlias = Callable[[int, int], object]
     _M = TypeVar("_M", bound=_core.Message)
 
 _LOAD_ATTEMPTS = 10
@@ -98,7 +98,6 @@ def save_model(
     convert_attribute: bool = False,
     alignment: int | None = None,
     max_shard_bytes: int | None = None,
-    _progress: Progress | None = None,
 ) -> None:
     """Saves a model, which is left as it is. A save that fails leaves the old files whole.
 
@@ -128,7 +127,7 @@ def save_model(
     if path is None:
         if save_as_external_data or max_shard_bytes:
             raise ValueError("external data needs a folder: save to a path, or to a named file")
-        size = save_message(model, f, format, _progress)
+        size = save_message(model, f, format)
     else:
         options = (
             save_as_external_data,
@@ -138,7 +137,7 @@ def save_model(
             convert_attribute,
             _byte_count(alignment or 0),
             _byte_count(max_shard_bytes or 0),
-            _progress,
+            progress.listener.get(),
         )
         size = _core.save_model(model, path, _writer_of(f), options, _callbacks_of(serializer))
     if size > PROTOBUF_LIMIT and serializer is PROTOBUF:
@@ -182,14 +181,12 @@ def load_message(
     return _core.decode_file(cls, contents, path or "<stream>")
 
 
-def save_message(
-    message: _core.Message, f: File, format: str | None = None, progress: Progress | None = None
-) -> int:
+def save_message(message: _core.Message, f: File, format: str | None = None) -> int:
     """Saves any message as one file, and returns its size."""
     path = _path_of(f)
     serializer = _serializer_for(path, format)
     contents = message if serializer is PROTOBUF else _serialize(serializer, message)
-    return _core.write_file(contents, path, _writer_of(f), progress)
+    return _core.write_file(contents, path, _writer_of(f), progress.listener.get())
 
 
 def require_relative(location: str) -> None:

@@ -1,1 +1,3 @@
 """The entry points of onnx's console scripts."""
+
+__all__: list[str] = []

@@ -8,6 +8,7 @@ import zonnx
 from zonnx import _core
 from zonnx._messages.foreign import PROTOBUF_LIMIT
 from zonnx._storage.external import ModelFolder
+from zonnx._storage.progress import SaveProgress
 from zonnx._text.errors import PARSE_ERRORS
 from zonnx.cli._errors import UserError, blaming
 from zonnx.cli._format import text
@@ -35,14 +36,17 @@ def write_model(
     """Save the model, and say which files now hold it."""
     if shard_size and external_data is False:
         raise UserError("--shard-size puts the weights in data files, which --single-file forbids")
-    with blaming(path, *_BAD_FILE), progress(f"Writing {path.name}") as advance:
+    with (
+        blaming(path, *_BAD_FILE),
+        progress(f"Writing {path.name}") as advance,
+        SaveProgress(advance),
+    ):
         zonnx.save(
             model,
             path,
             save_as_external_data=external_data,
             max_shard_bytes=shard_size,
             convert_attribute=True,
-            _progress=advance,
         )
     if not path.is_file():
         return

@@ -2,6 +2,21 @@
 
 from zonnx.checker import C as _C
 
+__all__ = [
+    "CheckerContext",
+    "LexicalScopeContext",
+    "ValidationError",
+    "check_attribute",
+    "check_function",
+    "check_graph",
+    "check_model",
+    "check_model_path",
+    "check_node",
+    "check_sparse_tensor",
+    "check_tensor",
+    "check_value_info",
+]
+
 ValidationError = _C.ValidationError
 CheckerContext = _C.CheckerContext
 LexicalScopeContext = _C.LexicalScopeContext

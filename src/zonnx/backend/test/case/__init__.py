@@ -1,1 +1,3 @@
 """The form of a test case."""
+
+__all__: list[str] = []
