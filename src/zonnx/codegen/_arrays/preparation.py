@@ -16,9 +16,8 @@ from zonnx.passes._convert import convert_node, expand
 from zonnx.passes._facts import made_by
 from zonnx.passes._inline import inline_functions
 from zonnx.passes._rewriting import rewrite
-from zonnx.passes._rules import graphs_of
 from zonnx.passes._simplify import simplify_in_place
-from zonnx.passes._types import type_model, without_declarations
+from zonnx.passes._types import type_model
 
 OPSET = 29
 
@@ -30,15 +29,15 @@ def prepare(proto: ModelProto) -> Model:
     graph.inputs = [value for value in graph.inputs if value.initializer is None]
     if model.functions:
         inline_functions(model)
-    with without_declarations(model, list(graphs_of(model))):
-        type_model(model)
-        model.opsets[""] = OPSET
-        for node in list(graph.walk()):
-            # A node that stays behind is reported later, with all the others.
-            with suppress(NotExpressible):
-                convert_node(node, model.opsets)
+    type_model(model)
+    model.opsets[""] = OPSET
+    for node in list(graph.walk()):
+        # A node that stays behind is reported later, with all the others.
+        with suppress(NotExpressible):
+            convert_node(node, model.opsets)
     # Weights that only happen to be equal must be free to part in training.
     simplify_in_place(model, skip=["share_weights"], passes=[restore_masks])
+    type_model(model)
     return model
 
 
