@@ -182,3 +182,21 @@ def test_the_manuals_pass_keeps_the_results():
     names["fuse_gemm"](model)
     assert op_types(model.graph) == ["Gemm"]
     assert run_ort(ir.to_proto(model), {"x": np.float32([[1, 1]])})[0].tolist() == [[9, 12]]
+
+
+def test_a_chain_goes_between_a_value_and_its_readers():
+    model = ir.from_proto(model_of("g (float[N] x) => (float[N] y) { t = Relu(x)  y = Neg(t) }"))
+    relu, neg = model.graph
+    op, t = ir.Builder(model.graph, before=neg), relu.output
+    model.graph.replace_uses(t, wrapped := op.Add(op.Abs(op.Exp(t)), op.Sin(t)))
+    assert [node.op_type for node in t.consumers] == ["Exp", "Sin"]
+    assert neg.inputs == (wrapped,)
+
+
+def test_export_imports_the_domain_of_a_new_node():
+    model = ir.from_proto(model_of("g (float[N] x) => (float[N] y) { y = Neg(x) }"))
+    (neg,) = model.graph
+    gelu = ir.Builder(model.graph).Gelu(*neg.inputs, domain="com.microsoft")
+    model.graph.replace(neg, [gelu])
+    imports = {entry.domain: entry.version for entry in ir.to_proto(model).opset_import}
+    assert imports["com.microsoft"] == 1

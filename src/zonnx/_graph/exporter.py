@@ -37,10 +37,11 @@ def to_proto(model: Model, name_dim: DimNamer | None = None) -> ModelProto:
     proto = copy.deepcopy(model.source)
     if model.ir_version != proto.ir_version:
         proto.ir_version = model.ir_version
-    _write_opsets(proto, model.opsets)
     with collector_paused():
-        _Exporter(model.graph, name_dim).write_graph(model.graph, proto.graph)
+        exporter = _Exporter(model.graph, name_dim)
+        exporter.write_graph(model.graph, proto.graph)
         proto.functions.extend(map(function_to_proto, model.functions.values()))
+    _write_opsets(proto, model.opsets | exporter.missing_opsets)
     return proto
 
 
@@ -53,11 +54,11 @@ def graph_to_proto(graph: Graph) -> GraphProto:
 def function_to_proto(function: Function) -> FunctionProto:
     exporter = _Exporter(function, None)
     proto = copy.deepcopy(function.source)
-    _write_opsets(proto, function.opsets)
     proto.input.extend(map(exporter.name, function.inputs))
     proto.output.extend(map(exporter.name, function.outputs))
     exporter.write_nodes(function, proto)
     exporter.write_declarations(function, function.inputs, set(), proto)
+    _write_opsets(proto, function.opsets | exporter.missing_opsets)
     return proto
 
 
@@ -77,6 +78,9 @@ class _Exporter:
     def __init__(self, root: Graph, name_dim: DimNamer | None) -> None:
         self._renamed = unique_names(root)
         self._name_dim = name_dim
+        self._root = root
+        self.missing_opsets: dict[str, int] = {}
+        """Those of new nodes from a domain that is not imported."""
 
     def name(self, value: Value) -> str:
         return self._renamed.get(value, value.name)
@@ -104,6 +108,8 @@ class _Exporter:
                 proto.op_type = node.op_type
             if proto.domain != node.domain and canonical_domain(proto.domain) != node.domain:
                 proto.domain = node.domain
+            if node.domain and node.opset and not self._root.opset_of(node.domain):
+                self.missing_opsets.setdefault(node.domain, node.opset)
             for names, values in (proto.input, node._inputs), (proto.output, node._outputs):
                 if names != (wanted := [renamed(value, value.name) for value in values]):
                     names[:] = wanted

@@ -166,11 +166,15 @@ class Graph(GraphBase):
         self.remove(node)
 
     def replace_uses(self, old: Value, new: Value) -> None:
-        """Makes all that read `old` read `new`. A graph's outputs keep their names."""
+        """Makes all that read `old` read `new`. A graph's outputs keep their names.
+
+        The nodes that were just made to compute `new` from `old` go on reading `old`.
+        """
         if old is new:
             return
+        spared = _only_for(new, old)
         for node in old.consumers:
-            if node is not new.producer:
+            if node not in spared:
                 node.inputs = [new if value is old else value for value in node.inputs]
         for graph in [reader for reader in old._readers if isinstance(reader, Graph)]:
             graph._return_instead(old, new)
@@ -298,6 +302,21 @@ class Model:
         """The nodes of the graph and of every function, with their subgraphs'."""
         graphs = self.graph, *self.functions.values()
         return itertools.chain.from_iterable(graph.walk() for graph in graphs)
+
+
+def _only_for(result: Value, source: Value) -> set[Node]:
+    """The producer of `result`. If nothing reads that yet, also all that serve only it."""
+    found = {result.producer} if result.producer else set()
+    waiting = [] if result.is_used else list(found)
+    while waiting:
+        for value in waiting.pop().inputs:
+            node = value.producer
+            if node is None or node is source.producer or node in found:
+                continue
+            if all(reader in found for output in node.outputs for reader in output._readers):
+                found.add(node)
+                waiting.append(node)
+    return found
 
 
 def _stop_reading(node: Node) -> None:
