@@ -55,12 +55,19 @@ CASES = {
         {"num_heads": 2},
     ),
     "Attention": ([X, ones(32, 96), ones(96), None, (2, *CACHE)], 2, {"num_heads": 2}),
+    "Attention without a past": ([X, ones(32, 96), ones(96)], 2, {"num_heads": 2}),
+    "FusedMatMul": ([X, ("batch", "keys", 32)], 1, {"transB": 1}),
+    "FusedMatMul of moved axes": (
+        [(32, "past", "seq"), (32, "past", "keys")],
+        1,
+        {"transA": 1, "transBatchA": 1, "transBatchB": 1},
+    ),
 }
 
 
-@pytest.mark.parametrize("op_type", CASES)
-def test_shapes_are_exact(op_type):
-    inputs, output_count, attributes = CASES[op_type]
+@pytest.mark.parametrize("case", CASES)
+def test_shapes_are_exact(case):
+    op_type, (inputs, output_count, attributes) = case.split()[0], CASES[case]
     given = {f"x{index}": value for index, value in enumerate(inputs) if value is not None}
     shapes = {name: shape for name, shape in given.items() if isinstance(shape, tuple)}
     names = [f"x{index}" if f"x{index}" in given else "" for index in range(len(inputs))]

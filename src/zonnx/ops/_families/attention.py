@@ -103,8 +103,11 @@ def attention_shape(
     )
     keys = _after_past(keys, past_key, "past_key")
     values = _after_past(values, past_value, "past_value")
+    (batch, q_heads, length, _), keys, values = match_heads(
+        (batch, q_heads, length, keys[3]), keys, values
+    )
     heads.matched(lengths, "nonpad_kv_seqlen", batch)
-    scores = batch, q_heads, length, unify(keys[2], values[2], "the lengths of the caches")
+    scores = batch, q_heads, length, keys[2]
     if mask is not None and mask.shape is not None:
         _check_mask(mask.shape, scores, version)
     y: tuple[Dim, ...] = batch, q_heads, length, values[3]

@@ -15,7 +15,7 @@ from zonnx.ops._families._sizes_in_graphs import over, repeated, size_of, vector
 from zonnx.ops._families._wider_types import cast_back, cast_to
 from zonnx.ops._registry import function_body, kernel, same_meaning, shape_rule
 from zonnx.ops._rewrite import Rewriter
-from zonnx.ops._shapes import dims_of_rank, require, shaped
+from zonnx.ops._shapes import dims_of_rank, require, shaped, unify
 
 _RULES = "linear", "gated", "delta", "gated_delta"
 
@@ -60,6 +60,7 @@ def linear_attention_shape(
     count = _count_heads(q_num_heads, kv_num_heads, v_num_heads)
     batch, _, length, rows = heads.split_dims(q, count.query, "query")
     batch, length, _ = heads.matched(k, "key", batch, length, count.key * rows)
+    rows = unify(rows, heads.split_dims(k, count.key, "key")[3], "the head sizes of query and key")
     columns = heads.split_dims(v, count.state, "value")[3]
     require(rows != 0 and columns != 0, "a head cannot be empty")
     batch, length, _ = heads.matched(v, "value", batch, length, count.state * columns)

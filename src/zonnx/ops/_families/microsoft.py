@@ -10,6 +10,7 @@ from zonnx import _dims
 from zonnx._dims import Dim
 from zonnx._graph.types import UNKNOWN, TensorType
 from zonnx._storage.element_types import BY_TYPE_STRING
+from zonnx.ops._families.matmul import matmul_shape
 from zonnx.ops._registry import shape_rule
 from zonnx.ops._shapes import dims_of_rank, normalize_axis, require
 
@@ -58,6 +59,28 @@ def embed_layer_norm(
 def quantized_matmul(a: TensorType, *_: TensorType, N: int) -> TensorType:
     require(N is not None, "it lacks the attribute N")
     return a.with_shape(a.shape and (*a.shape[:-1], N))
+
+
+def _as_multiplied(x: TensorType, moves_first_axis: int, transposed: int) -> TensorType:
+    dims = x.dims
+    if len(dims) < 2:
+        return x
+    *batch, rows, columns = (*dims[1:-1], dims[0], dims[-1]) if moves_first_axis else dims
+    return x.with_shape([*batch, columns, rows] if transposed else [*batch, rows, columns])
+
+
+@shape_rule(*_named("FusedMatMul"))
+def fused_matmul(
+    a: TensorType,
+    b: TensorType,
+    *,
+    transA: int = 0,
+    transB: int = 0,
+    transBatchA: int = 0,
+    transBatchB: int = 0,
+) -> TensorType:
+    left, right = _as_multiplied(a, transBatchA, transA), _as_multiplied(b, transBatchB, transB)
+    return a.with_shape(matmul_shape(left, right).shape)
 
 
 @shape_rule(*_named("DynamicQuantizeMatMul", "MatMulIntegerToFloat"))
@@ -159,6 +182,7 @@ def attention(
     _mask: TensorType | None,
     past: TensorType | None,
     *_: TensorType,
+    num_heads: int = 0,
     qkv_hidden_sizes: Sequence[int],
     past_present_share_buffer: int,
 ) -> Types:
@@ -168,7 +192,10 @@ def attention(
         [batch, length, qkv_hidden_sizes[-1] if qkv_hidden_sizes else projected // 3]
     )
     if past is None:
-        return output, UNKNOWN
+        if qkv_hidden_sizes or not num_heads:
+            return output, UNKNOWN
+        head = _head_size(projected // 3, num_heads)
+        return output, x.with_shape([2, batch, num_heads, length, head])
     *leading, cached, head = dims_of_rank(past, 5, "past")
     return output, x.with_shape(
         [*leading, cached + (0 if past_present_share_buffer else length), head]
