@@ -2,8 +2,10 @@
 
 import copy
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 
+from zonnx._core import ValidationError
 from zonnx._graph.importer import temporary_view
 from zonnx._inference import fragments, models
 from zonnx._inference.context import GraphInferencer, InferenceContext
@@ -22,7 +24,7 @@ from zonnx._messages import (
 from zonnx._messages.foreign import accepts_onnx
 from zonnx._signatures import OpSchema
 from zonnx._storage import files
-from zonnx._storage.external import ModelFolder
+from zonnx._storage.external import ModelFolder, embed_external
 from zonnx.ops._shapes import InferenceError
 
 __all__ = [
@@ -89,14 +91,16 @@ def infer_shapes_path(
 ) -> None:
     """Like `infer_shapes`, from a file to `output_path`, or by default to the same file.
 
-    External data stays where it is, and only small tensors are read from it.
+    External data stays where it is, and only small tensors are read from it. An output in another
+    folder could not reach it, and so gets a data file of its own.
     """
     for role, path in ("model", model_path), ("output", output_path):
         if not isinstance(path, str | bytes | os.PathLike):
             hint = ": for a ModelProto, use infer_shapes" if isinstance(path, ModelProto) else ""
             raise TypeError(f"the {role} path is a {type(path).__name__}, not a path{hint}")
     model = files.load_model(model_path, load_external_data=False, mmap=True)
-    with temporary_view(model, ModelFolder(model_path)) as view:
+    output_path, folder = os.fspath(output_path) or model_path, ModelFolder(model_path)
+    with temporary_view(model, folder) as view:
         models.annotate(
             view,
             check_type=check_type,
@@ -105,7 +109,18 @@ def infer_shapes_path(
             symbolic=symbolic,
             input_shapes=input_shapes,
         )
-    files.save_model(model, os.fspath(output_path) or model_path)
+    moves = os.path.realpath(ModelFolder(output_path)) != os.path.realpath(folder)
+    takes_data = moves and _map_external_data(model, folder)
+    files.save_model(model, output_path, save_as_external_data=takes_data or None)
+
+
+def _map_external_data(model: ModelProto, folder: ModelFolder) -> bool:
+    """Whether there is any. A model that came without its data files can still be inferred."""
+    try:
+        return embed_external(model, folder, mmap=True) > 0
+    except (OSError, ValidationError) as error:
+        warnings.warn(f"the output has no external data: {error}", stacklevel=3)
+        return False
 
 
 @accepts_onnx

@@ -207,3 +207,29 @@ def test_no_node_case_gives_less_than_with_onnx(data_prop):
         if lacking := facts(theirs).keys() - facts(ours).keys():
             missed.append((case.name, min(map(str, lacking))))
     assert missed == []
+
+
+def test_an_output_in_another_folder_has_its_data(tmp_path):
+    model = model_of("g (float[N, 32] x) => () { y = MatMul(x, w) }")
+    weights = np.arange(1024, dtype=np.float32).reshape(32, 32)
+    model.graph.initializer.append(numpy_helper.from_array(weights, "w"))
+    source, output = tmp_path / "m.onnx", tmp_path / "other" / "out.onnx"
+    output.parent.mkdir()
+    zonnx.save(model, source, save_as_external_data=True, location="weights")
+    infer_shapes_path(source, output)
+    (tmp_path / "weights").unlink()
+    assert np.array_equal(numpy_helper.to_array(zonnx.load(output).graph.initializer[0]), weights)
+    with pytest.warns(UserWarning, match="no external data.*weights"):
+        infer_shapes_path(source, output)
+    assert shape_of(zonnx.load(output, load_external_data=False), "y") == ["N", 32]
+
+
+def test_attention_takes_a_size_from_whichever_input_states_it():
+    text = """g (float[2, 3, 4, 8] q, float[2, 3, 6, 8] k, float[2, 3, 12, 8] old_k,
+        float[B, H, P, 8] old_v, float[2, 5, W] query, float[2, 5, 4] key) => () {
+        y, new_k, new_v = Attention(q, k, k, , old_k, old_v)
+        z, state = LinearAttention<q_num_heads = 2, kv_num_heads = 2, update_rule = "linear">(
+            query, key, key) }"""
+    inferred = infer_shapes(model_of(text, opset=27), strict_mode=True)
+    assert shape_of(inferred, "new_v") == [2, 3, 18, 8]
+    assert shape_of(inferred, "state") == [2, 2, 2, 2]

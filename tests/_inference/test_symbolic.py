@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -9,7 +10,9 @@ from tests.support.text_models import model_of
 from zonnx import _dims, ir
 from zonnx._graph.types import TensorType
 from zonnx._workbench.comparison import contradiction
+from zonnx.reference import ReferenceEvaluator
 from zonnx.shape_inference import infer_shapes
+from zonnx.version_converter import convert_version
 
 DOUBLING = "g (float[N, 2] x) => (float[?, ?] y) { t = Relu(x)  y = Concat<axis = 0>(t, t) }"
 
@@ -213,3 +216,66 @@ def test_the_strict_command_writes_nothing_on_a_conflict(cli, tmp_path):
     outcome = cli("infer", tmp_path / "m.onnx", "-o", tmp_path / "out.onnx", "--strict")
     assert (outcome.status, "do not broadcast" in outcome.err) == (1, True)
     assert not (tmp_path / "out.onnx").exists()
+
+
+def assert_exact(model, sizes):
+    inferred, judge = symbolically(model), Judge(model)
+    for shape in sizes:
+        verdict = judge.verdict(inferred, {"x": np.ones(shape, np.float32)})
+        assert (verdict.wrong, verdict.vague) == ([], [])
+
+
+def test_readers_of_an_unknown_integer_share_its_symbol():
+    inferred = symbolically("""g (float[N] x, int64[1] k, int64[1] other) => ()
+        <int64 zero = {0}, int64 one = {1}, float[1] single = {1}> {
+        a = ConstantOfShape(k)  b, where = TopK(x, k)  c = Expand(single, k)
+        count = Squeeze(k)  d = Range(zero, count, one)  e = ConstantOfShape(other)
+        best = ArgMax(x)  f = ConstantOfShape(best)  g = Tile(single, best) }""")
+    sizes = [shape_of(inferred, name)[0].removeprefix("unk__") for name in "abcdefg"]
+    assert sizes == list("0000122")
+
+
+@pytest.mark.parametrize("test", ["Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"])
+def test_a_choice_between_sizes_is_exact(test):
+    model = model_of(f"""g (float[A, B] x) => () <int64[1] three = {{3}}> {{
+        a = Shape<end = 1>(x)  b = Shape<start = 1>(x)  holds = {test}(a, b)
+        size = Where(holds, three, b)  y = ConstantOfShape(size) }}""")
+    assert_exact(model, itertools.product(range(4), repeat=2))
+
+
+@pytest.mark.parametrize("scale", [0.3, 0.7, 0.8, 1.1, 1.2, 1 / 3, 2 / 3])
+def test_resizing_by_a_rounded_fraction_is_exact(scale):
+    model = model_of(f"g (float[N] x) => () <float[1] s = {{{scale}}}> {{ y = Resize(x, , s) }}")
+    assert_exact(model, [*range(1, 100), 2**18 - 4])
+
+
+def test_no_scale_gives_a_wrong_size():
+    sizes = np.arange(2**18)
+    for scale in {np.float32(p / q) for p in range(1, 34, 4) for q in range(1, 24)}:
+        text = f"g (float[N] x) => () <float[1] s = {{{float(scale)}}}> {{ y = Resize(x, , s) }}"
+        (size,) = shape_of(symbolically(text), "y")
+        if size != "unk__0":
+            wanted = (sizes.astype(np.float32) * scale).astype(np.int64)
+            assert np.array_equal(eval(size, {"N": sizes}), wanted), scale
+
+
+def test_a_computed_zero_copies_from_an_input_of_unknown_size():
+    model = model_of("""g (float[N] x) => () <int64[1] two = {2}, int64[1] rest = {-1}> {
+        found = NonZero(x)  n = Shape(x)  half = Div(n, two)
+        target = Concat<axis = 0>(half, rest)  y = Reshape(found, target) }""")
+    verdict = Judge(model).verdict(symbolically(model), {"x": np.ones(1, np.float32)})
+    assert verdict.wrong == []
+
+
+def test_a_signal_may_lack_its_last_axis():
+    model = model_of("""g (float[B, N] x) => () <int64 step = {2}, int64 length = {4}> {
+        y = STFT(x, step, , length) }""")
+    assert_exact(model, [(1, 4), (2, 9)])
+    (result,) = ReferenceEvaluator(model).run(["y"], {"x": np.ones((2, 9), np.float32)})
+    assert result.shape == (2, 3, 3, 2)
+    assert_exact(convert_version(model, 13), [(2, 9)])
+
+
+def test_sizes_without_a_name_print_the_same_every_time():
+    model = ir.from_proto(model_of("g (float[?, N] x) => () { y = Concat<axis = 0>(x, x) }"))
+    assert [str(node.output.type) for node in model.graph] == ["float[2 * ?, N]"]

@@ -71,10 +71,9 @@ def test_exact_values(compute, wanted):
         through_floats(lambda op, n, m: op.Sqrt(n)),
         lambda op, n, m: op.Cast(op.Cast(n, to=TensorProto.FLOAT16), to=INT64),
         lambda op, n, m: op.Cast(op.Cast(n, to=TensorProto.UINT8), to=INT64),
-        lambda op, n, m: op.Where(op.Equal(n, m), n, 7),
     ],
 )
-def test_what_rounds_wraps_or_is_undecided_is_not_claimed(compute):
+def test_what_rounds_or_wraps_is_not_claimed(compute):
     assert all(N not in _dims.symbols_in(value) for value in values(compute) or ())
 
 

@@ -16,9 +16,9 @@ def scaled(x, *scales, **attributes):
 def test_sizes_are_symbolic_only_where_exact():
     case = scaled(np.ones((10, 10, 10, 10), np.float32), 1, 2, 0.5, 0.7)
     assert case.run()[0].shape == (10, 20, 5, 7)
-    *exact, rounded = shape_from_symbols(case, "ndhw")
-    assert exact == ["n", "2 * d", "h // 2"]
-    assert "w" not in rounded
+    assert shape_from_symbols(case, "ndhw") == ["n", "2 * d", "h // 2", "(7 * w) // 10"]
+    odd = scaled(np.ones((10, 10), np.float32), 1, 0.777)
+    assert shape_from_symbols(odd, "nw") == ["n", "?"]
 
 
 def test_integers_are_rounded_and_do_not_wrap():

@@ -46,7 +46,7 @@ def parse(text: str, names: Container[str]) -> Dim | None:
 
 
 def default_name(atom: Atom) -> str:
-    return str(atom.name) if atom.kind == "symbol" else f"?{int(atom.name)}"
+    return str(atom.name) if atom.kind == "symbol" else "?"
 
 
 def to_text(dim: Dim, name: Namer = default_name) -> str:

@@ -5,6 +5,7 @@ import keyword
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
 
 from zonnx import _dims
 from zonnx._dims import Dim, Expr
@@ -19,13 +20,19 @@ class PlainNames:
     """As onnx does: a declared name, or else `unk__N`."""
 
     def __init__(self, graph: Graph) -> None:
-        declared = {declared_type(value) for value in values_of(graph) if value.info is not None}
-        self._taken = {name for type_ in declared for name in _names_in(type_)}
+        self._graph = graph
         self._labels: dict[Expr, str] = {}
         self._fresh_names = (f"unk__{number}" for number in itertools.count())
 
     def __call__(self, dim: Expr) -> str:
         return _text_name(dim) or self._label(dim)
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        """Not needed until a size lacks a name, which in an annotated model none does."""
+        values = values_of(self._graph)
+        declared = {declared_type(value) for value in values if value.info is not None}
+        return {name for type_ in declared for name in _names_in(type_)}
 
     def _label(self, dim: Expr) -> str:
         if dim not in self._labels:

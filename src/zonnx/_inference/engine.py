@@ -81,7 +81,7 @@ class Inference:
         callees_first(model)
         if not self.policy.trusts_declarations:
             for value in model.graph.inputs:
-                value.type = without_placeholders(value.type)
+                (value.type,) = self._named([without_placeholders(value.type)])
         with collector_paused():
             self.graph(model.graph)
 
@@ -207,7 +207,10 @@ class Inference:
         if self.policy.trusts_declarations and small_values.overflows(node):
             self._fail(node, InferenceError("its result overflows int64"))
             return types
-        return small_values.propagate(node, operator, types)
+        return self._named(small_values.propagate(node, operator, types))
+
+    def _named(self, types: list[Type]) -> list[Type]:
+        return list(map(small_values.with_symbols, types)) if self.policy.names_elements else types
 
     def _results(self, node: Node, operator: Operator) -> Sequence[Type]:
         model = node.graph.model if node.graph else None

@@ -21,7 +21,7 @@ def annotate(
 ) -> Inference:
     """Types the values and declares them. Returns the engine, which has noted any problems."""
     if symbolic:
-        policy = Policy(checks_types=check_type)
+        policy = Policy(checks_types=check_type, names_elements=True)
     else:
         policy = like_onnx(check_type=check_type, data_prop=data_prop)
     if input_shapes:

@@ -11,6 +11,8 @@ class Policy:
     """Whether declared sizes win over inferred ones, and defaults of inputs count as constants."""
     checks_types: bool = False
     """Whether element types must satisfy each operator's signature."""
+    names_elements: bool = False
+    """Whether a small integer tensor of unknown contents gets symbols that its readers share."""
 
 
 EXACT = Policy()

@@ -43,6 +43,17 @@ def without_values(type_: Type) -> Type:
     return type_.with_shape(type_.shape) if isinstance(type_, TensorType) else type_
 
 
+def with_symbols(type_: Type) -> Type:
+    """Gives each element of a small integer tensor a fresh symbol, if none is known."""
+    if not isinstance(type_, TensorType) or type_.values is not None or not is_small(type_):
+        return type_
+    count, element = type_.size, type_.element
+    assert element is not None and isinstance(count, int)
+    if element.kind != "int" or count > _MAX_FRESH_VALUES:
+        return type_
+    return type_._replace(values=tuple(_dims.unknown(-math.inf) for _ in range(count)))
+
+
 def type_of_constant(tensor: TensorProto | SparseTensorProto, graph: Graph | None) -> TensorType:
     """Reads a small tensor, from its file if it is external and the model's folder is known."""
     type_ = type_of_tensor(tensor)
@@ -153,14 +164,12 @@ def _evaluate(node: Node, operator: Operator) -> tuple[Any, ...]:
 
 
 def _as_array(type_: Type) -> Array:
+    type_ = with_symbols(type_)
     if not isinstance(type_, TensorType) or type_.element is None or not is_small(type_):
         raise NotKnown
     shape = tuple(size for size in type_.dims if isinstance(size, int))
-    values = type_.values
-    if values is None:
-        if type_.element.kind != "int" or math.prod(shape) > _MAX_FRESH_VALUES:
-            raise NotKnown
-        values = tuple(_dims.unknown(-math.inf) for _ in range(math.prod(shape)))
+    if (values := type_.values) is None:
+        raise NotKnown
     symbolic = any(isinstance(value, Expr) for value in values)
     return np.array(values, object if symbolic else type_.element.dtype).reshape(shape)
 

@@ -1,6 +1,5 @@
 """Checks what a caller feeds against what the graph declares."""
 
-import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
@@ -30,11 +29,6 @@ def accept(graph: Graph, feeds: Mapping[str, Any], check: bool = True) -> dict[V
     return accepted
 
 
-def declaration(value: Value) -> str:
-    """Its type, without the serial numbers of sizes that have no name."""
-    return re.sub(r"\?\d+", "?", str(value.type))
-
-
 def unknown_name(role: str, name: str, known: Iterable[Value]) -> str:
     names = [value.name for value in known]
     if close := get_close_matches(str(name), names, 1):
@@ -47,7 +41,7 @@ def _misfit(value: Value, fed: Any) -> str | None:
     if _fits(value.type, fed):
         return None
     found = f"a sequence of {describe(fed[0])}" if _is_filled(fed) else ""
-    return f"input {value.name!r} must be {declaration(value)}, but is {found or describe(fed)}"
+    return f"input {value.name!r} must be {value.type}, but is {found or describe(fed)}"
 
 
 def normalized(fed: Any, type_: Type = UNKNOWN) -> Any:

@@ -12,7 +12,7 @@ from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx._runtime.compiler import Compiler, function_called_by
 from zonnx._runtime.errors import EvaluationError, InputError
-from zonnx._runtime.feeds import accept, declaration, unknown_name
+from zonnx._runtime.feeds import accept, unknown_name
 from zonnx._runtime.program import Program
 from zonnx._runtime.schedule import needed
 from zonnx._runtime.values import owned, read_only
@@ -63,9 +63,7 @@ class Plan:
             nodes = needed(self.graph, set(given), wanted)
             absent &= {*wanted, *(value for node in nodes for value in node.reads())}
         if absent:
-            listed = (
-                f"input {v.name!r} ({declaration(v)})" for v in self.graph.inputs if v in absent
-            )
+            listed = (f"input {v.name!r} ({v.type})" for v in self.graph.inputs if v in absent)
             raise InputError(f"no value was given for {', '.join(listed)}")
         return self._compiler.program(self.graph, given, wanted)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,13 @@ def is_vague(*dims: Dim) -> bool:
 def or_fresh(size: Dim) -> Dim:
     """A fresh size in place of one that rests on a number of which nothing is known."""
     signed = any(symbol.bounds[0] < 0 for symbol in _dims.symbols_in(size))
-    return _dims.unknown() if signed else size
+    return _stand_in(_dims.maximum(size, 0)) if signed else size
+
+
+@lru_cache(maxsize=8192)
+def _stand_in(_size: Dim) -> Dim:
+    """Remembered, so that the nodes that compute the same size share its symbol."""
+    return _dims.unknown()
 
 
 def replaced(dims: tuple[Dim, ...], axis: int, *sizes: Dim) -> tuple[Dim, ...]:

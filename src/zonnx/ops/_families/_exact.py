@@ -220,20 +220,26 @@ def square_root(x: Number) -> Number:
     return real(root * math.isqrt(rest))
 
 
-def _truth(is_certain: bool, is_impossible: bool) -> Dim:
-    return True if is_certain else False if is_impossible else _dims.unknown(0, 1)
+def _is_positive(number: Dim) -> Dim:
+    if _dims.at_most(1, number) or _dims.at_most(number, 0):
+        return _dims.at_most(1, number)
+    if not _dims.is_exact(number):
+        return _dims.unknown(0, 1)
+    return _dims.minimum(_dims.maximum(number, 0), 1)
 
 
 def equal(a: Any, b: Any) -> Dim:
     if isinstance(a, str):
         return bool(a == b)
     first, second = (a, b) if _are_integers(a, b) else aligned(a, b)[:2]
-    return _truth(first == second, _dims.differ(first, second))
+    if first == second or _dims.differ(first, second):
+        return bool(first == second)
+    return logical_not(_is_positive(_dims.maximum(first - second, second - first)))
 
 
 def less(a: Any, b: Any) -> Dim:
     first, second, _ = aligned(a, b)
-    return _truth(_dims.at_most(first + 1, second), _dims.at_most(second, first))
+    return _is_positive(second - first)
 
 
 def logical_not(x: Dim) -> Dim:
@@ -248,4 +254,8 @@ def select(condition: Dim, a: Any, b: Any) -> Any:
     if isinstance(a, str) or not _are_integers(a, b):
         raise NotKnown
     lows, highs = zip(_dims.bounds(a), _dims.bounds(b), strict=True)
-    return _dims.unknown(min(lows), max(highs))
+    if not all(map(_dims.is_exact, (condition, a, b))):
+        return _dims.unknown(min(lows), max(highs))
+    chosen: Dim = b + condition * (a - b)
+    # Multiplying out hides that neither choice is negative.
+    return _dims.maximum(chosen, 0) if min(lows) >= 0 else chosen

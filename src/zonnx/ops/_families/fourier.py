@@ -74,7 +74,8 @@ def stft_shape(
     *,
     onesided: int,
 ) -> TensorType:
-    batch, samples, parts = dims_of_rank(x, 3, "signal")
+    # PyTorch leaves out the last axis of a real signal, and runtimes accept that.
+    batch, samples, parts = (*x.dims, 1) if x.rank == 2 else dims_of_rank(x, 3, "signal")
     _check_parts(parts, (1,) if onesided else (1, 2))
     size = samples if window is None else dims_of_rank(window, 1, "window")[0]
     if length is not None:
@@ -112,6 +113,7 @@ def dft(
 def stft(
     x: Array, step: Array, window: Array | None, length: Array | None, *, onesided: int
 ) -> Array:
+    x = x[..., None] if x.ndim == 2 else x
     _check_parts(x.shape[-1], (1,) if onesided else (1, 2))
     require(step.item() > 0, f"frame_step is {step.item()}, which is not positive")
     size = length.item() if length is not None else x.shape[1] if window is None else len(window)
@@ -165,7 +167,8 @@ def stft_as_convolution(
     *,
     onesided: int,
 ) -> Value:
-    _, samples, parts = known_shape(x)
+    _, samples, parts, *_ = *known_shape(x), 1
+    x = op.Unsqueeze(x, [2]) if x.rank == 2 else x
     size = known_array(length).item() if length else known_shape(window)[0] if window else samples
     table = _table(size, size, parts, 0, onesided)
     bins = table.shape[1]

@@ -16,6 +16,7 @@ from zonnx._storage import arrays
 from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._arrays import Array, cast_like, is_float
 from zonnx.ops._families import _exact as exact
+from zonnx.ops._families._axes import or_fresh
 from zonnx.ops._families._wider_types import cast_back, cast_to, has_kind, type_name
 from zonnx.ops._registry import (
     downgrade,
@@ -105,7 +106,7 @@ def constant_of_shape_shape(shape: TensorType, *, value: TensorType | None) -> T
         return TensorType(element, unknown_dims(rank) if is_known else None)
     for size in shape.values:
         require(isinstance(size, Expr) or size >= 0, f"size {size} is negative")
-    return TensorType(element, shape.values)
+    return TensorType(element, tuple(map(or_fresh, shape.values)))
 
 
 @kernel("ConstantOfShape")
@@ -165,7 +166,7 @@ def range_shape(start: TensorType, limit: TensorType, delta: TensorType) -> Tens
     known = [x.values[0] for x in inputs.values() if x.values]
     with suppress(NotKnown):
         if len(known) == len(inputs):
-            return shaped(_range_length(*known))
+            return shaped(or_fresh(_range_length(*known)))
     return shaped(_dims.unknown())
 
 

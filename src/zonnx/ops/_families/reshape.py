@@ -43,8 +43,8 @@ def _plain_size(source: Shape | None, target: Shape, axis: int, allowzero: int) 
 
     A computed entry that comes out as 0 copies a size too, and spelling that out would bury every
     size of a transformer in case distinctions. So the entry is taken at its word if it can be 0
-    only for an empty input, or if the input's own sizes are not known. The first is exact for every
-    input with elements, and for an empty one unless a -1 or a second 0 lets the miscopy succeed.
+    only where some tensor is empty. That is exact whenever tensors have elements, and for an empty
+    one unless a -1 or a second 0 lets the miscopy succeed.
     """
     entry = target[axis]
     if isinstance(entry, int):
@@ -58,9 +58,20 @@ def _plain_size(source: Shape | None, target: Shape, axis: int, allowzero: int) 
     # Beside a -1 nothing else is negative, and neither is a product of the input's sizes.
     if not (_dims.at_most(0, entry) or -1 in target or (is_factor and entry.bounds[1] > 0)):
         return None
-    if allowzero or is_factor or source is None or _copies_nothing_new(source, axis, entry):
+    if allowzero or is_factor:
         return or_fresh(entry)
-    return or_fresh(entry) if is_vague(*source) or _vanishes_with(source, entry) else None
+    if source is not None and (
+        _copies_nothing_new(source, axis, entry) or _vanishes_with(source, entry)
+    ):
+        return or_fresh(entry)
+    is_opaque = source is None or is_vague(*source)
+    return or_fresh(entry) if is_opaque and _needs_an_empty_axis(entry) else None
+
+
+def _needs_an_empty_axis(entry: Dim) -> bool:
+    """Whether `entry` is 0 only if one of its sizes is: true of `n * m`, and not of `n // 2`."""
+    sizes = {size: size + 1 for size in _dims.symbols_in(entry) if size.bounds[0] == 0}
+    return _dims.differ(_dims.substitute(entry, sizes), 0)
 
 
 def _copies_nothing_new(source: Shape, axis: int, entry: Dim) -> bool:

@@ -36,6 +36,10 @@ _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
 
 # A scale of n / 2**k with n up to this multiplies any size below 2**18 exactly in float32.
 _EXACT_NUMERATOR = 64
+# For those sizes a rounded fraction, such as 0.7, acts as the fraction itself, unless it was
+# rounded down by so much that a whole product comes out just below its integer.
+_ROUNDED_NUMERATOR = 32
+_LARGEST_DENOMINATOR = 1000
 
 
 class _Axis(NamedTuple):
@@ -57,6 +61,9 @@ def _scaled(size: Dim, scale: float) -> Dim:
     numerator, denominator = float(scale).as_integer_ratio()
     if denominator == 1 or numerator <= _EXACT_NUMERATOR:
         return size * numerator // denominator
+    meant = Fraction(scale).limit_denominator(_LARGEST_DENOMINATOR)
+    if 0 < meant.numerator <= _ROUNDED_NUMERATOR and -(2**-25) < scale / meant - 1 < 2**-24:
+        return size * meant.numerator // meant.denominator
     return _dims.unknown()
 
 
