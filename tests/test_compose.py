@@ -7,6 +7,7 @@ import onnx
 import pytest
 
 import zonnx
+from tests.support.inspection import names, result
 from tests.support.random_graphs import random_feeds, random_model
 from tests.support.runtime import run_ort
 from tests.support.text_models import model_of
@@ -21,15 +22,6 @@ BRANCHES = """
             else_branch = e () => (float[2] a) { a = Sub(x, k) }>
     }
     def Scale(p, q) => (r) { r = Mul(p, q) }"""
-
-
-def names(entries):
-    return [entry.name for entry in entries]
-
-
-def result(model, **feed):
-    onnx.checker.check_model(model.SerializeToString(), full_check=True)
-    return [array.tolist() for array in run_ort(model, feed)]
 
 
 @pytest.mark.parametrize("name", compose.__all__)

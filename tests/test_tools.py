@@ -1,8 +1,7 @@
 import numpy as np
-import onnx
 import pytest
 
-from tests.support.runtime import run_ort
+from tests.support.inspection import result
 from tests.support.text_models import model_of
 from zonnx import helper, numpy_helper
 from zonnx.tools.replace_constants import replace_initializer_by_constant_of_shape as replace
@@ -18,11 +17,6 @@ CONSTANTS = """
     }
     def Numbers() => (n) { n = Constant<value_ints = [7, 8, 9]>() }"""
 FIXED = "g (float[1, 2] x) => (float[1, 2] y) <float[1, 2] t> { t = Neg(x) y = Abs(t) }"
-
-
-def result(model, **feed):
-    onnx.checker.check_model(model.SerializeToString(), full_check=True)
-    return [array.tolist() for array in run_ort(model, feed)]
 
 
 def test_constants_are_replaced_wherever_they_are():

@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 import zonnx
+from tests.support.inspection import names
 from tests.support.random_graphs import random_feeds, random_model
 from tests.support.runtime import run_ort
 from tests.support.text_models import model_of
@@ -23,10 +24,6 @@ MODEL = """
     }
     def Inner(p) => (q) { q = Neg(p) }
     def Outer(p) => (q) { q = local.Inner(p) }"""
-
-
-def names(entries):
-    return [entry.name for entry in entries]
 
 
 def extracted(model, inputs, outputs):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import zonnx
-from tests.passes.test_simplify import model_of, operators
 from tests.support.runtime import run_ort
+from tests.support.simplifying import model_of, operators
 from zonnx.checker import ValidationError, check_model
 from zonnx.helper import make_tensor_value_info
 from zonnx.parser import parse_model

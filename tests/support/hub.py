@@ -15,4 +15,4 @@ def hub_file(repository, name):
     except LocalEntryNotFoundError:
         if os.environ.get("CI"):
             raise
-        pytest.skip(f"{repository} is not cached, and huggingface.co cannot be reached")
+        pytest.skip(f"{repository} is not cached, and the hub cannot be reached")

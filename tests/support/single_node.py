@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from tests.support import snippets
 from zonnx import _dims
-from zonnx._graph.exporter import to_proto
 from zonnx._graph.importer import from_proto
 from zonnx._inference.engine import infer
 from zonnx._workbench.cases import Case, case_from
 from zonnx.ops._sample import Sample
-from zonnx.passes._convert import convert_node
 
 
 def case_of(operator, *inputs, outputs=1, opset=None, constants=(), **attributes):
@@ -31,10 +30,7 @@ def shape_from_symbols(case, *shapes):
 def at_opset(case, opset):
     model = from_proto(case.model)
     infer(model, strict=True)
-    model.opsets[""] = opset
-    for node in list(model.walk()):
-        convert_node(node, model.opsets)
-    return Case(case.name, to_proto(model), case.feeds)
+    return Case(case.name, snippets.at_opset(model, opset), case.feeds)
 
 
 def assert_converts(case, opset):

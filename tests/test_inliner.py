@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.inspection import op_types
 from tests.support.runtime import run_ort
 from zonnx import checker, helper
 from zonnx.inliner import inline_local_functions, inline_selected_functions
@@ -27,10 +28,6 @@ def result_of(model, **feed):
     checker.check_model(model, full_check=True)
     onnx.checker.check_model(model.SerializeToString())
     return run_ort(model, feed or {"x": X})[0]
-
-
-def op_types(graph):
-    return [node.op_type for node in graph.node]
 
 
 @settings(max_examples=30)

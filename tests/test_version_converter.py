@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import zonnx
+from tests.support.inspection import op_types
 from tests.support.runtime import run_ort
 from zonnx import checker, helper, numpy_helper
 from zonnx.parser import parse_model
@@ -31,10 +32,6 @@ def preserved(model, opset, **feed):
     for got, wanted in zip(run_ort(converted, feed), run_ort(model, feed), strict=True):
         np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-5, strict=True)
     return converted
-
-
-def op_types(graph):
-    return [node.op_type for node in graph.node]
 
 
 STEPS = [
