@@ -1,7 +1,6 @@
 """Checks what a caller feeds against what the graph declares."""
 
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from zonnx._graph.types import UNKNOWN, MapType, OptionalType, SequenceType, Ten
 from zonnx._graph.value import Value
 from zonnx._runtime.errors import InputError
 from zonnx._runtime.values import describe
+from zonnx._text.spelling import nearest
 
 _SHOWN_NAMES = 20
 
@@ -31,8 +31,8 @@ def accept(graph: Graph, feeds: Mapping[str, Any], check: bool = True) -> dict[V
 
 def unknown_name(role: str, name: str, known: Iterable[Value]) -> str:
     names = [value.name for value in known]
-    if close := get_close_matches(str(name), names, 1):
-        return f"there is no {role} {name!r}: did you mean {close[0]!r}?"
+    if meant := nearest(name, names):
+        return f"there is no {role} {name!r}: did you mean {meant!r}?"
     listed = [*map(repr, names[:_SHOWN_NAMES]), *["..."] * (len(names) > _SHOWN_NAMES)]
     return f"there is no {role} {name!r}; the {role}s are {', '.join(listed) or 'none'}"
 
