@@ -1,5 +1,6 @@
 """Replaces calls of functions by their bodies. See docs/converting.md."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
@@ -54,6 +55,8 @@ def _inlined(
 ) -> ModelProto:
     if not isinstance(model, ModelProto):
         raise TypeError(f"model must be a ModelProto, not {type(model).__name__}")
+    if not (model.functions or schema_functions):
+        return copy.deepcopy(model)
     with collector_paused():
         inlined = from_proto(model)
         inline_functions(inlined, is_chosen, convert=convert, schema_functions=schema_functions)

@@ -6,12 +6,15 @@ from typing import NamedTuple
 from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
+from zonnx.passes._gradients import is_gradient, mentions
 from zonnx.passes._spelling import listed
 
 
 class Cut(NamedTuple):
     nodes: set[Node]
     initializers: set[Value]
+    values: set[Value]
+    """All that the outputs need, with the inputs that they read."""
 
 
 def find_cut(inputs: Collection[Value], outputs: Collection[Value]) -> Cut:
@@ -19,17 +22,21 @@ def find_cut(inputs: Collection[Value], outputs: Collection[Value]) -> Cut:
 
     An input of the graph that has a default keeps it, whether or not it is among `inputs`.
     """
-    cut = Cut(set(), {value for value in inputs if _has_default(value)})
-    seen, pending = set(inputs), list(outputs)
+    cut = Cut(set(), {value for value in inputs if _has_default(value)}, set())
+    given, pending = set(inputs), list(outputs)
     lacking = []
     while pending:
-        if (value := pending.pop()) in seen:
+        if (value := pending.pop()) in cut.values:
             continue
-        seen.add(value)
+        cut.values.add(value)
+        if value in given:
+            continue
         if (node := value.producer) is not None:
             if node not in cut.nodes:
                 cut.nodes.add(node)
                 pending += node.reads()
+                if is_gradient(node):
+                    pending += _named_by(node, given)
         elif value.initializer is not None:
             cut.initializers.add(value)
         elif value.graph is None:
@@ -46,6 +53,21 @@ def values_in(graph: Graph) -> Iterator[Value]:
     yield from graph.inputs
     yield from (value for value in graph.initializers if not value.is_input)
     yield from (value for node in graph for value in node.outputs if value.name)
+
+
+def _named_by(gradient: Node, inputs: Collection[Value]) -> list[Value]:
+    """The ends of the part that it differentiates, which must stay whole."""
+    assert gradient.graph is not None
+    defined = {value.name: value for value in values_in(gradient.graph)}
+    starts, ends = ([defined[n] for n in names if n in defined] for names in mentions(gradient))
+    seen, pending = set(starts), list(ends)
+    while pending:
+        if (value := pending.pop()) not in seen and value.producer is not None:
+            if value in inputs:
+                raise ValueError(f"{value.name!r} is inside what {gradient} differentiates")
+            seen.add(value)
+            pending += value.producer.reads()
+    return starts + ends
 
 
 def _has_default(value: Value) -> bool:

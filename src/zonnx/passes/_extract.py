@@ -42,8 +42,7 @@ class Extraction:
 
     def inputs_needed_by(self, output_names: Sequence[str]) -> list[str]:
         inputs, outputs = self._model.graph.inputs, self._find(output_names, "output")
-        read = {value for node in find_cut(inputs, outputs).nodes for value in node.reads()}
-        read.update(outputs)
+        read = find_cut(inputs, outputs).values
         return [value.name for value in inputs if value in read]
 
     def part(self, input_names: Sequence[str], output_names: Sequence[str]) -> ModelProto:

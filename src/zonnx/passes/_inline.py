@@ -9,6 +9,7 @@ from zonnx._graph.graph import Function, Model
 from zonnx._graph.node import Node
 from zonnx.ops._registry import operator_of
 from zonnx.passes._convert import convert_model
+from zonnx.passes._gradients import is_gradient
 from zonnx.passes._splicing import splice_calls
 
 
@@ -35,7 +36,11 @@ def inline_functions(
         )
 
     def can_inline(function: Function) -> bool:
-        return all(agrees(node) or (convert and node.schema) for node in function.walk())
+        # A Gradient tells its function's inputs apart, even if a call passes one value twice.
+        return all(
+            (agrees(node) or (convert and node.schema)) and not is_gradient(node)
+            for node in function.walk()
+        )
 
     def expands(node: Node) -> bool:
         return _has_body(node) and is_chosen(node.domain, node.op_type)

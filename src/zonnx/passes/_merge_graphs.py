@@ -10,6 +10,7 @@ from zonnx._inference.merging import merge
 from zonnx._messages import GraphProto
 from zonnx.ops._shapes import InferenceError
 from zonnx.passes._cut import find_cut, values_in
+from zonnx.passes._gradients import is_gradient, rename_mentions
 from zonnx.passes._spelling import listed, no_such
 
 
@@ -89,6 +90,8 @@ def _connect(graph: Graph, sources: Mapping[Value, Value]) -> None:
         for configuration in node.source.device_configurations:
             for spec in configuration.sharding_spec:
                 spec.tensor_name = names.get(spec.tensor_name, spec.tensor_name)
+    for gradient in filter(is_gradient, graph.walk()):
+        rename_mentions(gradient, {target.name: source.name for target, source in sources.items()})
     for target, source in sources.items():
         graph.replace_uses(target, source)
         if target.initializer is not None:

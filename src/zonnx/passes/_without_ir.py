@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from zonnx._messages import AttributeProto, FunctionProto, GraphProto
+from zonnx.passes._gradients import is_gradient, rename_mentions
 
 
 def subgraphs_of(body: GraphProto | FunctionProto) -> Iterator[GraphProto]:
@@ -31,6 +32,8 @@ def rename_values(graph: GraphProto, names: Mapping[str, str]) -> None:
     for node in graph.node:
         node.input[:] = [renamed(name, name) for name in node.input]
         node.output[:] = [renamed(name, name) for name in node.output]
+        if is_gradient(node):
+            rename_mentions(node, names)
         for configuration in node.device_configurations:
             for spec in configuration.sharding_spec:
                 spec.tensor_name = renamed(spec.tensor_name, spec.tensor_name)
