@@ -166,6 +166,7 @@ class _Exporter:
 
     def _write_attributes(self, node: Node, proto: NodeProto) -> None:
         stated = {attribute.name: attribute for attribute in node.source.attribute}
+        decoded = node._decoded or {}
         del proto.attribute[:]
         for name, value in node.attributes.items():
             before = stated.get(name)
@@ -176,7 +177,9 @@ class _Exporter:
                 attribute = proto.attribute.append(_shell(name, before, AttributeProto.GRAPHS))
                 for graph in value:
                     self.write_graph(graph, attribute.graphs.add())
-            elif before is not None and _is_same(attributes.decode(before), value):
+            elif before is not None and (
+                value is decoded.get(name) or _is_same(attributes.decode(before), value)
+            ):
                 proto.attribute.append(before)
             else:
                 proto.attribute.append(_encoded(node, name, value, before))

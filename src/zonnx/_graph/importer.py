@@ -162,7 +162,7 @@ class _Importer:
             node.opset = opsets.get(domain, 0)
             node.source = proto
             node.graph = graph
-            node._attributes = node._next = None
+            node._attributes = node._decoded = node._next = None
             node._previous = previous
             if previous is not None:
                 previous._next = node

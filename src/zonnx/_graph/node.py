@@ -24,6 +24,7 @@ class Node:
 
     __slots__ = (
         "_attributes",
+        "_decoded",
         "_fingerprint",
         "_inputs",
         "_next",
@@ -58,6 +59,8 @@ class Node:
         self._previous: Node | None = None
         self._next: Node | None = None
         self._attributes = None if attributes is None else dict(attributes)
+        # The attributes as they were read from `source`, which tells those that are untouched.
+        self._decoded: dict[str, Any] | None = None
         # The encoded attributes, if they are small. It holds only until they are decoded.
         self._fingerprint: bytes | None = None
         self._outputs = tuple([Value(name, None, self) for name in outputs])
@@ -109,7 +112,8 @@ class Node:
     def attributes(self) -> dict[str, Any]:
         """The attributes that the node states. Edit them in place."""
         if self._attributes is None:
-            self._attributes = {a.name: attribute_values.decode(a) for a in self.source.attribute}
+            self._decoded = {a.name: attribute_values.decode(a) for a in self.source.attribute}
+            self._attributes = self._decoded.copy()
         return self._attributes
 
     def attribute(self, name: str) -> Any:
