@@ -56,7 +56,9 @@ def transformed(scores: Array, post_transform: str) -> Array:
         return scores
     weights = np.exp(scores - scores.max(1, keepdims=True))
     if post_transform == "SOFTMAX_ZERO":
-        weights[np.abs(scores) <= 1e-7] = 0
+        is_zero = np.abs(scores) <= 1e-7
+        # A row of nothing but zeros favours no class.
+        weights[is_zero & ~is_zero.all(1, keepdims=True)] = 0
     return np.asarray(weights / weights.sum(1, keepdims=True))
 
 

@@ -62,7 +62,13 @@ def linear_classifier(
         scores = as_rows(x) @ weights.reshape(-1, x.shape[-1]).T + bias
         if scores.shape[1] == 1 and len(labels) == 2:
             scores = both_classes(scores[:, 0])
-        return labels[scores.argmax(1)], transformed(scores, post_transform).astype(np.float32)
+        final = transformed(scores, post_transform).astype(np.float32)
+        if len(labels) == 1:
+            # A lone class is either present or not.
+            is_present = final[:, 0] >= (0 if post_transform in ("NONE", "PROBIT") else 0.5)
+            absent = "" if classlabels_strings else 0
+            return np.where(is_present, labels, absent), final
+        return labels[scores.argmax(1)], final
 
     return classify
 
