@@ -89,3 +89,24 @@ def test_one_node():
     assert ReferenceBackend.run_node(node, [x], opset_version=11)[0].max() == 0.25
     with pytest.raises(checker.ValidationError):
         Backend.run_node(helper.make_node("Gelu", ["x"], ["y"]), [x], opset_version=11)
+
+
+def test_the_report_counts_each_operator(monkeypatch, capsys):
+    class WithoutAbs(ReferenceBackend):
+        @classmethod
+        def prepare(cls, model, device="CPU"):
+            op_type = model.graph.node[0].op_type
+            if op_type != "Not":
+                raise unittest.SkipTest if op_type == "Neg" else RuntimeError
+            return ReferenceBackend.prepare(model, device)
+
+    at_exit = []
+    monkeypatch.setattr("atexit.register", at_exit.append)
+    kit = BackendTest(WithoutAbs).include("test_(abs|neg|not)_").enable_report()
+    passed, failed, _ = outcome_of(kit)
+    at_exit[-1]()
+    assert capsys.readouterr().out.splitlines() == [
+        "1 of 2 operators pass every test",
+        f"  Abs  0 of {len(failed)}",
+        f"  Not  {passed} of {passed}",
+    ]

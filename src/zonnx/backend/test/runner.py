@@ -1,5 +1,6 @@
 """Turns test cases into unittest classes for one backend."""
 
+import atexit
 import copy
 import re
 import unittest
@@ -9,6 +10,7 @@ from typing import Any, Self
 
 from zonnx.backend.test import _layout
 from zonnx.backend.test._comparison import assert_similar
+from zonnx.backend.test._report import Report
 from zonnx.backend.test.case.test_case import TestCase
 from zonnx.backend.test.loader import load_node_model_tests
 
@@ -43,6 +45,7 @@ class Runner:
         self._included: list[re.Pattern[str]] = []
         self._excluded: list[re.Pattern[str]] = []
         self._failing: list[re.Pattern[str]] = []
+        self._report = Report()
 
     def include(self, pattern: str) -> Self:
         """Once this is called, tests whose names match no included pattern are skipped."""
@@ -58,7 +61,9 @@ class Runner:
         return self
 
     def enable_report(self) -> Self:
-        """Has no effect, since the test runner's own report already names each operator."""
+        """Prints, when the process ends, how many of each operator's tests passed."""
+        atexit.unregister(self._report.show)
+        atexit.register(self._report.show)
         return self
 
     @property
@@ -122,9 +127,10 @@ class Runner:
             rtol, atol = keywords.pop("rtol", case.rtol), keywords.pop("atol", case.atol)
             if hasattr(self.backend, "is_compatible") and not self.backend.is_compatible(model):
                 raise unittest.SkipTest("the backend says that the model is not compatible")
-            prepared = self.backend.prepare(model, device, **keywords)
-            for inputs, wanted in data_sets:
-                outputs = prepared.run(list(inputs))
-                self.assert_similar_outputs(wanted, outputs, rtol, atol, case.model_dir)
+            with self._report.counting(model):
+                prepared = self.backend.prepare(model, device, **keywords)
+                for inputs, wanted in data_sets:
+                    outputs = prepared.run(list(inputs))
+                    self.assert_similar_outputs(wanted, outputs, rtol, atol, case.model_dir)
 
         return test
