@@ -8,9 +8,11 @@ every opset from 7 up, and counts as wrong if it fails the full check or gives o
 zonnx's evaluator.
 """
 
+import multiprocessing
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -23,8 +25,10 @@ import zonnx
 from benchmarks import models
 from benchmarks.harness import Better, Row, Under, Unit, best_times
 from benchmarks.synthetic import LIBRARIES, heavy_model, long_model
-from tests.support.conversions import assert_same_results, conversions
+from tests.support.conversions import assert_same_results, other_opsets
+from tests.support.node_cases import NodeCase, node_cases
 from tests.support.runtime import run_ort
+from zonnx._graph.importer import view
 
 _TIMED = ["minilm", "resnet50_dynamo", "whisper_encoder_legacy", "sklearn_forest"]
 _REFUSALS = RuntimeError, onnx.version_converter.ConvertError, onnx.shape_inference.InferenceError
@@ -73,29 +77,56 @@ def _keeps_results(library: Any, name: str, opset: int, wanted: list[Any]) -> bo
     return False
 
 
-def _real_failures() -> dict[str, float]:
-    failures = dict.fromkeys(LIBRARIES, 0.0)
-    for name in models.NAMES:
-        wanted = run_ort(models.path(name), models.feed(name))
-        for label, library in LIBRARIES.items():
-            failures[label] += sum(not _keeps_results(library, name, n, wanted) for n in (13, 23))
-    return failures
+def _failures_of_model(name: str) -> Counter[str]:
+    wanted = run_ort(models.path(name), models.feed(name))
+    return Counter(
+        label
+        for label, library in LIBRARIES.items()
+        for opset in (13, 23)
+        if not _keeps_results(library, name, opset, wanted)
+    )
 
 
-def _node_case_outcomes(library: Any) -> Counter[str]:
-    outcomes: Counter[str] = Counter()
-    for case, opset in conversions():
-        try:
-            converted = _convert(library, library.load_from_string(case.encoded), opset)
-        except _REFUSALS:
-            outcomes["refused"] += 1
-            continue
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                assert_same_results(zonnx.load_from_string(converted.SerializeToString()), case)
-            outcomes["right"] += 1
-        except Exception:  # A wrong model can fail in any way.
-            outcomes["wrong"] += 1
+def _outcomes_of_case(index: int) -> list[tuple[str, str]]:
+    """Pairs of a library and an outcome."""
+    case, outcomes = node_cases()[index], []
+    verdicts: dict[Hashable, str] = {}
+    for name, library in LIBRARIES.items():
+        model = library.load_from_string(case.encoded)
+        for opset in other_opsets(case):
+            try:
+                encoded = _convert(library, model, opset).SerializeToString()
+            except _REFUSALS:
+                outcomes.append((name, "refused"))
+                continue
+            converted = zonnx.load_from_string(encoded)
+            if (meaning := _meaning(converted)) not in verdicts:
+                verdicts[meaning] = _verdict(converted, case)
+            outcomes.append((name, verdicts[meaning]))
+    return outcomes
+
+
+def _meaning(model: zonnx.ModelProto) -> Hashable:
+    """The same for most neighbouring opsets, which then need only one check and one run."""
+    schemas = tuple(node.schema for node in view(model).walk())
+    contents = tuple(part.SerializeToString() for part in (model.graph, *model.functions))
+    return contents, schemas, model.ir_version < 4
+
+
+def _verdict(converted: zonnx.ModelProto, case: NodeCase) -> str:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            assert_same_results(converted, case)
+    except Exception:  # A wrong model can fail in any way.
+        return "wrong"
+    return "right"
+
+
+def _node_case_outcomes(pool: Executor) -> dict[str, Counter[str]]:
+    outcomes: dict[str, Counter[str]] = {name: Counter() for name in LIBRARIES}
+    for pairs in pool.map(_outcomes_of_case, range(len(node_cases())), chunksize=16):
+        for name, outcome in pairs:
+            outcomes[name][outcome] += 1
     return outcomes
 
 
@@ -111,10 +142,14 @@ def rows() -> Iterator[Row]:
         build = partial(_calling_model, length=length)
         yield Row(f"inline {length:,} calls", _times(_inline, build))
 
+    # Nothing is timed from here on. A fork would inherit the locks of onnxruntime's threads.
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        of_models = pool.map(_failures_of_model, models.NAMES)
+        outcomes = _node_case_outcomes(pool)
+        failures = sum(of_models, Counter[str]())
     work = f"real models: failed, of {2 * len(models.NAMES)} conversions"
-    yield Row(work, _real_failures(), [Under(1)], Unit.COUNT)
+    yield Row(work, {name: failures[name] for name in LIBRARIES}, [Under(1)], Unit.COUNT)
 
-    outcomes = {name: _node_case_outcomes(library) for name, library in LIBRARIES.items()}
     shares = ", ".join(f"{name} {o['right'] / o.total():.1%}" for name, o in outcomes.items())
     missed = {name: o.total() - o["right"] for name, o in outcomes.items()}
     work = f"node cases: not converted, of {outcomes['zonnx'].total():,} (converted: {shares})"

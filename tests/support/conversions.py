@@ -12,11 +12,13 @@ OPSETS = range(7, _signatures.latest_opset() + 1)
 
 
 def conversions():
-    """Each case with each opset but its own. Expanded cases only repeat other operators."""
-    for case in node_cases():
-        own = {entry.domain: entry.version for entry in case.model.opset_import}.get("")
-        if own and "_expanded" not in case.name:
-            yield from ((case, opset) for opset in OPSETS if opset != own)
+    return ((case, opset) for case in node_cases() for opset in other_opsets(case))
+
+
+def other_opsets(case):
+    """Each but the case's own. Expanded cases only repeat other operators, and get none."""
+    own = {entry.domain: entry.version for entry in case.model.opset_import}.get("")
+    return [opset for opset in OPSETS if own and opset != own and "_expanded" not in case.name]
 
 
 def assert_same_results(converted, case):
