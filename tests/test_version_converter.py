@@ -275,3 +275,61 @@ def test_command_line(cli, tmp_path):
     assert status == 2
     assert "the lowest opset that works is 13:\n" in err
     assert zonnx.load(out) == written
+
+
+@pytest.mark.parametrize("opset", [7, 8])
+@pytest.mark.parametrize("rows", [0, 2])
+def test_where_below_its_first_opset(opset, rows):
+    text = (
+        "g (bool[N,1,4] c, float[N,3,M] a, float[M] b) => (float[N,3,4] y) { y = Where(c, a, b) }"
+    )
+    b = np.float32([np.nan, np.inf, -np.inf, 1])
+    preserved(parsed(text, 16), opset, c=X[:rows, :1] > 0, a=X[:rows], b=b)
+
+
+@pytest.mark.parametrize("opset", [9, 13])
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (2, 3)])
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_running_totals_of_empty_tensors(opset, shape, is_fixed):
+    type_ = f"float{list(shape)}" if is_fixed else "float[A,B]"
+    model = parsed(f"g ({type_} x) => ({type_} y) {{ y = LogCumSumExp<axis=1>(x) }}", 29)
+    x = X[0, : shape[0], : shape[1]]
+    (y,) = run_ort(convert_version(model, opset), {"x": x})
+    np.testing.assert_allclose(y, np.logaddexp.accumulate(x, 1), atol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize(("opset", "is_fixed"), [(7, True), (9, True), (9, False), (11, False)])
+@pytest.mark.parametrize("rows", [0, 2])
+def test_grouped_products_of_no_rows(opset, rows, is_fixed):
+    n = rows if is_fixed else "N"
+    ports = f"(float[{n},3] x, float[2,3,4] w, int64[{n},1] i) => (float[{n},1,4] y)"
+    model = parsed(f"g {ports} {{ y = GroupedMatMul(x, w, i) }}", 29)
+    x, choices = X[0, :rows, :3], np.ones((rows, 1), np.int64)
+    (y,) = run_ort(convert_version(model, opset), {"x": x, "w": X, "i": choices})
+    np.testing.assert_allclose(y, (x @ X[1])[:, None], atol=1e-6, strict=True)
+
+
+def test_consumed_inputs_may_be_missing():
+    ports = "(float[1,2,3,4] x, float[2] p) => (float[1,2,3,4] y)"
+    model = parsed(f"g {ports} {{ y = BatchNormalization<is_test=1>(x, p, p, p, p) }}", 5)
+    (y,) = run_ort(convert_version(model, 9), {"x": X[None], "p": np.ones(2, np.float32)})
+    np.testing.assert_allclose(y[0], X, atol=1e-4)
+
+
+def test_blocks_need_more_than_one_scale():
+    text = "g (float[4] x, float s) => (uint8[4] y) { y = QuantizeLinear<block_size=2>(x, s) }"
+    with pytest.raises(ConvertError, match="block_size, but 's' is one scale for all"):
+        convert_version(parsed(text, 21), 20)
+
+
+@pytest.mark.parametrize("opset", [7, 10])
+def test_a_loop_without_states(opset):
+    text = """g (int64 n, float[2,3,4] x) => (float[N,2,3,4] y) {
+        y = Loop(n, "") <body = b (int64 i, bool c) => (bool d, float[2,3,4] row) {
+            d = Identity(c)
+            scale = Cast<to=1>(i)
+            scaled = Mul(x, scale)
+            row = Softmax<axis=1>(scaled)
+        }>
+    }"""
+    preserved(parsed(text, 16), opset, n=np.array(3), x=X)

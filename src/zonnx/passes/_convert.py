@@ -194,6 +194,9 @@ class _Converter:
 def _malformation(node: Node, schema: OpSchema) -> str | None:
     if len(node.outputs) < schema.min_output:
         return "it lacks an output"
+    if (hint := schema.attributes.get("consumed_inputs")) and hint.required:
+        # It only told old runtimes what they could overwrite, and writers often left it out.
+        node.attributes.setdefault("consumed_inputs", ())
     return misfit(node, schema)
 
 

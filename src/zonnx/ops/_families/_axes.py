@@ -20,7 +20,7 @@ from zonnx.ops._shapes import MAX_RANK, require
 INT64_MAX = 2**63 - 1
 
 # Longer runs of positions are computed rather than stored in the model.
-_LONGEST_LISTED = 1 << 16
+LONGEST_LISTED = 1 << 16
 
 
 def length_of(vector: TensorType, name: str) -> int:
@@ -118,13 +118,23 @@ def indices_from_front(op: Rewriter, indices: Value, x: Value, axis: int) -> Val
     size = size_along(op, x, axis)
     if indices.element is not size.element:
         size = op.CastLike(size, indices)
-    shifted = op.Add(indices, size)
-    return op.Sub(shifted, op.Mul(op.Div(shifted, size), size))
+    return wrapped(op, indices, size)
+
+
+def wrapped(op: Rewriter, indices: Value, sizes: Value) -> Value:
+    """`indices` modulo `sizes`, where none is below minus its size."""
+    known = known_values(sizes)
+    if known is None or not all(_dims.differ(size, 0) for size in known):
+        # Runtimes refuse a divisor of 0 even when there is nothing to divide.
+        is_zero = op.Not(op.Cast(sizes, to=TensorProto.BOOL))
+        sizes = op.Add(sizes, op.CastLike(is_zero, sizes))
+    shifted = op.Add(indices, sizes)
+    return op.Sub(shifted, op.Mul(op.Div(shifted, sizes), sizes))
 
 
 def positions_along(op: Rewriter, x: Value, axis: int) -> Value:
     """The int64 vector 0, 1, ... that is as long as this axis."""
-    if x.shape is not None and isinstance(size := x.shape[axis], int) and size <= _LONGEST_LISTED:
+    if x.shape is not None and isinstance(size := x.shape[axis], int) and size <= LONGEST_LISTED:
         return op.constant(np.arange(size, dtype=np.int64))
     return op.Range(0, size_along(op, x, axis), 1)
 

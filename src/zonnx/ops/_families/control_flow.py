@@ -8,6 +8,8 @@ import numpy as np
 
 from zonnx import _dims
 from zonnx._dims import Dim
+from zonnx._graph.builder import Builder
+from zonnx._graph.cloning import clone
 from zonnx._graph.graph import Graph
 from zonnx._graph.types import TensorType, Type
 from zonnx._graph.value import Value
@@ -115,5 +117,19 @@ def loop(limit: Array | None, condition: Array | None, *states: Any, body: Any) 
     return *states, *(stacked([row[column] for row in rows], type_) for column, type_ in declared)
 
 
-same_meaning("Loop", at=[11])
+@downgrade("Loop", below=11)
+def carry_something(op: Rewriter, *inputs: Value | None, body: Graph) -> tuple[Value, ...] | None:
+    """The first version wants at least one state."""
+    if len(inputs) > 2:
+        return None
+    limit, condition = (*inputs, None, None)[:2]
+    idle, twin = op.constant(0.0), clone(body)
+    state = Value(f"{body.name}_idle", TensorType(idle.element, ()))
+    passed_on = Builder(twin, opset=op.node.opset).Identity(state)
+    passed_on.type = state.type
+    twin.inputs = [*twin.inputs[:2], state, *twin.inputs[2:]]
+    twin.outputs = [twin.outputs[0], passed_on, *twin.outputs[1:]]
+    return op.same_outputs(limit, condition, idle, body=twin, outputs=1 + len(op.node.outputs))[1:]
+
+
 same_meaning("If", "Loop", at=[13, 16, 19, 21, 23, 24, 25])

@@ -5,12 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from zonnx import _dims
 from zonnx._graph.builder import Builder
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
 from zonnx.ops._families import _exact as exact
-from zonnx.ops._families._wider_types import at_least_float32, cast_back, gained_types, has_kind
+from zonnx.ops._families._wider_types import (
+    at_least_float32,
+    cast_back,
+    cast_to,
+    gained_types,
+    has_kind,
+)
 from zonnx.ops._registry import downgrade, function_body, kernel, shape_rule, value_rule
 from zonnx.ops._rewrite import Rewriter, known_array
 from zonnx.ops._shapes import normalize_axis, require
@@ -73,20 +80,32 @@ def _scanned(
         combined = combine(inner, so_far, item)
         return combined, so_far if exclusive else combined
 
+    def scan(op: Builder) -> Value:
+        one_slice = op.ReduceSum(wide, [axis], keepdims=0)
+        start = op.Expand(op.constant(identity, like=wide), op.Shape(one_slice))
+        return op.call(
+            "Scan",
+            start,
+            wide,
+            outputs=2,
+            body=op.subgraph("step", step, [TensorType(wide.element, one_slice.shape)] * 2),
+            num_scan_inputs=1,
+            scan_input_axes=[axis],
+            scan_output_axes=[axis],
+            scan_input_directions=[reverse],
+            scan_output_directions=[reverse],
+        )[1]
+
+    # Runtimes fail, or even crash, on a Scan of an empty tensor.
+    if x.shape is not None and 0 in x.shape:
+        return op.Identity(x)
     wide = x if has_kind(x, "int", "uint") else at_least_float32(op, x)
-    one_slice = op.ReduceSum(wide, [axis], keepdims=0)
-    start = op.Expand(op.constant(identity, like=wide), op.Shape(one_slice))
-    _, result = op.call(
-        "Scan",
-        start,
-        wide,
-        outputs=2,
-        body=op.subgraph("step", step, [TensorType(wide.element, one_slice.shape)] * 2),
-        num_scan_inputs=1,
-        scan_input_axes=[axis],
-        scan_output_axes=[axis],
-        scan_input_directions=[reverse],
-        scan_output_directions=[reverse],
+    if x.shape is not None and all(_dims.differ(size, 0) for size in x.shape):
+        return cast_back(op, scan(op), x)
+    result = op.If(
+        cast_to(op, op.Size(x), "bool"),
+        then_branch=op.subgraph("filled", scan, []),
+        else_branch=op.subgraph("empty", lambda op: op.Identity(wide), []),
     )
     return cast_back(op, result, x)
 

@@ -14,6 +14,7 @@ from zonnx.ops._families._axes import (
     indices_from_front,
     positions_along,
     replaced,
+    wrapped,
 )
 from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, value_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
@@ -125,8 +126,7 @@ def row_numbers(op: Rewriter, x: Value, indices: Value) -> tuple[int, Value]:
     if not depth:
         raise NotExpressible("its indices have no coordinates")
     sizes = op.Shape(x, end=depth)
-    shifted = op.Add(indices, sizes)
-    coordinates = op.Sub(shifted, op.Mul(op.Div(shifted, sizes), sizes))
+    coordinates = wrapped(op, indices, sizes)
     rows = op.Gather(coordinates, 0, axis=-1)
     for axis in range(1, depth):
         rows = op.Add(op.Mul(rows, op.Gather(sizes, axis)), op.Gather(coordinates, axis, axis=-1))

@@ -7,9 +7,12 @@ import numpy as np
 from zonnx import _dims
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
+from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._arrays import Array, widened
 from zonnx.ops._families import _exact as exact
+from zonnx.ops._families._axes import LONGEST_LISTED, positions_along
 from zonnx.ops._families._broadcasting import binary_operator, broadcast_inputs
+from zonnx.ops._families._sizes_in_graphs import Size, size_of, times
 from zonnx.ops._families._wider_types import (
     SHORT_INTEGERS,
     at_least_float32,
@@ -27,7 +30,7 @@ from zonnx.ops._registry import (
     shape_rule,
     value_rule,
 )
-from zonnx.ops._rewrite import NotExpressible, Rewriter
+from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
 from zonnx.ops._shapes import require, same_as_input
 
 _FLOAT8 = dict.fromkeys(("float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz"), "float")
@@ -90,6 +93,36 @@ def compare_other_types(op: Rewriter, a: Value, b: Value) -> Value | None:
     if has_kind(a, "uint") or (a.element and a.element.type_string in SHORT_INTEGERS):
         return op.same(cast_to(op, a, "int64"), cast_to(op, b, "int64"))
     return None
+
+
+@downgrade("Where", below=9)
+def gather_from_both(op: Rewriter, condition: Value, a: Value, b: Value) -> Value:
+    """It blends positions, since blending the values would spread a NaN or an infinity."""
+    in_b, count = _positions(op, b, 0)
+    in_a, _ = _positions(op, a, count)
+    chosen = op.Add(in_b, op.Mul(cast_to(op, condition, "int64"), op.Sub(in_a, in_b)))
+    return op.Gather(op.Concat(op.Reshape(b, [-1]), op.Reshape(a, [-1]), axis=0), chosen)
+
+
+def _positions(op: Rewriter, x: Value, first: Size) -> tuple[Value, Size]:
+    """The elements' numbers in row-major order from `first`, in the shape of `x`; and how many."""
+    rank = len(known_shape(x))
+    positions = op.constant(first) if isinstance(first, int) else first
+    stride: Size = 1
+    for axis in reversed(range(rank)):
+        steps = op.Mul(_count_along(op, x, axis), stride)
+        positions = op.Add(positions, op.Reshape(steps, [-1] + [1] * (rank - 1 - axis)))
+        stride = times(op, stride, size_of(op, x, axis))
+    return positions, stride
+
+
+def _count_along(op: Rewriter, x: Value, axis: int) -> Value:
+    """In these opsets, only a Loop can count to a size that is not fixed."""
+    if isinstance(size := size_of(op, x, axis), int) and size <= LONGEST_LISTED:
+        return positions_along(op, x, axis)
+    scalars = [TensorType(BY_TYPE_STRING[name], ()) for name in ("int64", "bool")]
+    body = op.subgraph("count", lambda op, i, go_on: (op.Identity(go_on), op.Identity(i)), scalars)
+    return op.Loop(size, np.True_, body=body)
 
 
 @downgrade("IsNaN", below=9)

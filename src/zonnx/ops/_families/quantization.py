@@ -257,10 +257,16 @@ def quantize_with_float_scale(
     return quantize_by_arithmetic(op, x, scale, zero_point, axis=axis)
 
 
+def _check_blocks(scale: Value, block_size: int) -> None:
+    if block_size and scale.rank == 0:
+        raise NotExpressible(f"it has a block_size, but {scale.name!r} is one scale for all")
+
+
 @downgrade("QuantizeLinear", below=21)
 def quantize_without_blocks(
     op: Rewriter, x: Value, scale: Value, zero_point: Value | None, *, axis: int, block_size: int
 ) -> Value:
+    _check_blocks(scale, block_size)
     target = known_element(op.node.output)
     if block_size or target.bits != 8:
         return quantize_by_arithmetic(op, x, scale, zero_point, axis=axis, block_size=block_size)
@@ -277,6 +283,7 @@ def dequantize_without_blocks(
         narrow = known_element(codes).is_sub_byte and known_element(codes).kind != "float"
         return op.constant(codes.array, INT8) if narrow and codes.is_constant else codes
 
+    _check_blocks(scale, block_size)
     x, zero_point = in_whole_bytes(x), zero_point and in_whole_bytes(zero_point)
     if block_size or known_element(x).bits == 16:
         return dequantize_by_arithmetic(op, x, scale, zero_point, axis=axis, block_size=block_size)

@@ -41,6 +41,9 @@ def not_samples(rng: np.random.Generator) -> Iterator[Sample]:
 def where_samples(rng: np.random.Generator) -> Iterator[Sample]:
     condition = rng.random((2, 1)) < 0.5
     yield Sample("broadcast", [condition, floats(rng, 3), floats(rng)])
+    special = np.array([[np.nan, -0.0, np.inf], [1, -np.inf, 2]], np.float32)
+    yield Sample("infinities", [condition, special, special[::-1, :1].copy()])
+    yield Sample("empty", [condition, floats(rng, 0), floats(rng, 2, 1)])
     yield Sample("integers", [condition, *rng.integers(0, 9, (2, 3))], constants=[0, 2])
     yield Sample("strings", [condition, np.array(["a"], object), np.array(["b", "c"], object)])
 
