@@ -212,6 +212,14 @@ CASES = {
         "RMSNormalization",
     ),
     "gelu": (model_of(GELU, **GELU_CONSTANTS), "Gelu"),
+    "gelu_whose_constant_another_node_broadcasts": (
+        model_of(
+            GELU.replace("y =", "g =")
+            + " p = ReduceSum<keepdims=0>(x) q = Mul(p, half) y = Add(g, q)",
+            **GELU_CONSTANTS | {"half": [0.5]},
+        ),
+        "Gelu ReduceSum Mul Add",
+    ),
     "gelu_before_its_opset": (model_of(GELU, opset=19, **GELU_CONSTANTS), "Div Erf Add Mul Mul"),
     "attention_with_a_row_masked_out": (
         model_of(

@@ -170,3 +170,11 @@ def test_ir_version_3():
     simplified = zonnx.simplify(parse_model(text))
     check_model(simplified, full_check=True)
     np.testing.assert_array_equal(run_ort(simplified, X)[0], X["x"] + 6)
+
+
+@pytest.mark.parametrize(("opset", "left"), [(8, "Identity"), (9, "Constant")])
+def test_an_output_of_known_integers_is_valid_in_its_opset(opset, left):
+    model = model_of("y = Shape(x)", x="float[3, 4]", y="int64[2]", opset=opset)
+    simplified = simplified_alike(model)
+    check_model(simplified, full_check=True)
+    assert operators(simplified) == left

@@ -1,5 +1,6 @@
 """What rules ask about nodes and values."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from zonnx._dims import Expr
@@ -29,6 +30,11 @@ def is_plain(node: Node) -> bool:
     return not has_references(node)
 
 
+def is_needed(node: Node) -> bool:
+    outputs = node._outputs
+    return bool(outputs[0]._readers) if len(outputs) == 1 else any(v._readers for v in outputs)
+
+
 def made_by(value: Value, *op_types: str) -> Node | None:
     """The plain node of one of these operators whose first output is `value`."""
     node = value.producer
@@ -37,7 +43,7 @@ def made_by(value: Value, *op_types: str) -> Node | None:
 
 
 def is_read_once(value: Value) -> bool:
-    return sum(value._readers.values()) == 1 and not value.is_output
+    return len(value._readers) == 1 and 1 in value._readers.values() and not value.is_output
 
 
 def known_elements(value: Value) -> tuple[Any, ...] | None:
@@ -61,12 +67,13 @@ def operand(node: Node, index: int, default: Any = None) -> Any:
     return None if elements is None or any(isinstance(e, Expr) for e in elements) else elements
 
 
-def single_number(value: Value) -> float | None:
-    """The number in a constant of one element, if broadcasting it adds no axis for any reader."""
+def single_number(value: Value, nodes: Iterable[Node]) -> float | None:
+    """The number in a constant of one element, if broadcasting it adds no axis in these nodes."""
     elements, rank = known_elements(value), value.rank
     if elements is None or len(elements) != 1 or not isinstance(elements[0], int | float):
         return None
-    if rank and not all(_has_operand_of_rank(node, value, rank) for node in value.consumers):
+    readers = (node for node in nodes if value in node.inputs)
+    if rank and not all(_has_operand_of_rank(node, value, rank) for node in readers):
         return None
     return elements[0]
 

@@ -12,15 +12,12 @@ from zonnx._graph.types import NotKnown, TensorType
 from zonnx._graph.value import Value
 from zonnx._runtime.steps import compile_node
 from zonnx.ops._registry import operator_of
-from zonnx.passes._facts import has_references
+from zonnx.passes._facts import has_references, is_needed
 from zonnx.passes._rules import graphs_of, replace
 from zonnx.passes._types import type_node
 
 QUANTIZERS = {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "DequantizePacked"}
 """Runtimes look for these nodes to choose integer kernels, so they stay as they are."""
-
-# Folding an Identity would copy a weight that stays the same.
-_AS_THEY_ARE = "Constant", "Identity"
 
 # A result this small takes little more room than the node that it replaces.
 _NEGLIGIBLE_BYTES = 256
@@ -37,7 +34,7 @@ class ConstantFolding:
     def __call__(self, model: Model, /) -> bool:
         changed = False
         for node in model.walk():
-            if node.op_type not in _AS_THEY_ARE and any(value.is_used for value in node.outputs):
+            if _is_candidate(node):
                 results = _inferred(node)
                 if results and _is_superseded(node):
                     continue
@@ -56,7 +53,7 @@ class ConstantFolding:
         if not is_pure(node):
             return None
         inputs = {value for value in node.inputs if value.name}
-        freed = sum(_size(v) or 0 for v in inputs if v.consumers == [node] and not v.is_output)
+        freed = sum(_size(v) or 0 for v in inputs if len(v._readers) == 1)
         limit = max(freed + self._allowance, _NEGLIGIBLE_BYTES)
         sizes = list(map(_size, node.outputs))
         if sum(size or 0 for size in sizes) > limit or (None in sizes and _may_be_huge(node)):
@@ -89,6 +86,13 @@ def is_pure(node: Node) -> bool:
     if kernel is None or kernel.random or node.op_type in QUANTIZERS:
         return False
     return not node.subgraphs and not has_references(node)
+
+
+def _is_candidate(node: Node) -> bool:
+    if node.op_type == "Identity":
+        # Other passes drop it without copying a weight, unless it names an output.
+        return node.output.is_output and node.opset >= 9
+    return node.op_type != "Constant" and is_needed(node)
 
 
 def _inferred(node: Node) -> list[Any] | None:

@@ -11,7 +11,7 @@ from zonnx.passes._rules import Editor, Rules
 from zonnx.passes.pattern import op as p
 from zonnx.passes.pattern import product
 
-fuse_attention = Rules("fuse_attention")
+fuse_attention = Rules("fuse_attention", since=23)
 
 _SCORES = product("after", p.MatMul(product("on_q", "q"), product("on_k", "k"), name="dots"))
 _WEIGHTS = p.Softmax(p.Add(_SCORES, "mask") | _SCORES, name="softmax")
@@ -34,7 +34,7 @@ def attention(
     mask: Value | None = None,
 ) -> Value | None:
     scores, scale = dots.output.shape, on_q * on_k * after
-    if node.opset < 23 or scale <= 0 or softmax.attribute("axis") not in (-1, 3):
+    if scale <= 0 or softmax.attribute("axis") not in (-1, 3):
         return None
     if q.element is None or q.element.name == "DOUBLE":  # the attribute would round its scale
         return None

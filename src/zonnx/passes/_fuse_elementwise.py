@@ -62,7 +62,7 @@ def _bounds(node: Node) -> tuple[float, float] | None:
     if node.op_type == "Clip":
         low, high = operand(node, 1, (-math.inf,)), operand(node, 2, (math.inf,))
         return (low[0], high[0]) if low and high and low[0] <= high[0] else None
-    bound = single_number(node.inputs[1]) if len(node.inputs) == 2 else None
+    bound = single_number(node.inputs[1], [node]) if len(node.inputs) == 2 else None
     if bound is None or math.isnan(bound):
         return None
     return (bound, math.inf) if node.op_type == "Max" else (-math.inf, bound)
@@ -106,7 +106,7 @@ def _two_steps(node: Node, *op_types: str) -> tuple[Value, list[tuple[str, float
         x, other = step.inputs
         if step.op_type in ("Add", "Mul") and x.is_constant:
             x, other = other, x
-        if (number := single_number(other)) is None:
+        if (number := single_number(other, [step])) is None:
             return None
         steps.append((step.op_type, number))
     return x, steps

@@ -8,7 +8,7 @@ from zonnx.passes._rules import Editor, Rules
 from zonnx.passes.pattern import op as p
 from zonnx.passes.pattern import product
 
-fuse_gelu = Rules("fuse_gelu")
+fuse_gelu = Rules("fuse_gelu", since=20)
 
 _CUBIC = 0.044715
 _SLOPE = math.sqrt(2 / math.pi)

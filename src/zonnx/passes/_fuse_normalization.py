@@ -11,7 +11,7 @@ from zonnx.passes._rules import Editor, Rules
 from zonnx.passes.pattern import Operand, Pattern, number
 from zonnx.passes.pattern import op as p
 
-fuse_normalization = Rules("fuse_normalization")
+fuse_normalization = Rules("fuse_normalization", since=17)
 rule = fuse_normalization.on
 
 

@@ -1,29 +1,40 @@
 """Constant nodes become initializers."""
 
+from collections.abc import Hashable
+
 from zonnx._graph.graph import Function, Graph, Model
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx._storage.arrays import from_array
+from zonnx.passes._facts import is_float, known_elements
+
+_MAX_KEY_BYTES = 256
 
 
 def lift_constants(model: Model) -> bool:
-    """Functions cannot have initializers, so their Constant nodes stay."""
-    changed = False
+    """Equal small ones become one. Functions cannot have initializers, so theirs stay."""
+    lifted: dict[Hashable, Value] = {}
     for node in model.walk():
         graph = node.graph
         if node.op_type != "Constant" or graph is None or isinstance(graph, Function):
             continue
         old = node.output
-        if not old.is_constant or old.is_output or "sparse_value" in node.attributes:
+        if not old.is_constant or "sparse_value" in node.attributes:
+            continue
+        # Before opset 9, a Constant may hold only floats, so an output needs an Identity instead.
+        if old.is_output and (node.opset >= 9 or is_float(old)):
             continue
         tensor = node.attributes.get("value")
         if not isinstance(tensor, TensorProto):
             array = old.array
             assert array is not None
             tensor = from_array(array)
-        graph.replace(node, [graph.add_initializer(Value(old.name, old.type), tensor)])
-        changed = True
-    return changed
+        key = graph, tensor.SerializeToString() if tensor.ByteSize() <= _MAX_KEY_BYTES else old
+        if key not in lifted:
+            type_ = old.type if known_elements(old) is not None else None
+            lifted[key] = graph.add_initializer(Value(old.name, type_), tensor)
+        graph.replace(node, [lifted[key]])
+    return bool(lifted)
 
 
 def free_initializers(model: Model, graphs: list[Graph]) -> None:

@@ -67,8 +67,9 @@ def sizes_that_pass_through(op: Editor, node: Node) -> Value | None:
 def measure_earlier(op: Editor, node: Node) -> Value | None:
     """A node that is computed only to be measured need not be, if an input has the same shape."""
     x = node.inputs[0]
-    only_measured = x.producer and all(reader.op_type == "Shape" for reader in x.consumers)
-    if not x.producer or not only_measured or x.is_output or x.shape is None:
+    if not x.producer or x.shape is None:
+        return None
+    if not all(isinstance(reader, Node) and reader.op_type == "Shape" for reader in x._readers):
         return None
     twins = (other for other in x.producer.inputs if other.shape == x.shape)
     return next((op.Shape(twin, **node.attributes) for twin in twins), None)

@@ -15,7 +15,7 @@ from zonnx.ops._binding import as_results
 from zonnx.ops._registry import AnyFunction, find
 from zonnx.ops._rewrite import NotExpressible
 from zonnx.passes._adapt import check_types
-from zonnx.passes._facts import is_plain
+from zonnx.passes._facts import is_needed, is_plain
 from zonnx.passes._types import type_node
 from zonnx.passes.pattern import Pattern
 
@@ -59,10 +59,14 @@ class Rule:
 
 
 class Rules:
-    """A pass that tries its rules on every node, in subgraphs and functions too."""
+    """A pass that tries its rules on every node, in subgraphs and functions too.
 
-    def __init__(self, name: str) -> None:
+    It passes over the nodes of opsets before `since`.
+    """
+
+    def __init__(self, name: str, *, since: int = 1) -> None:
         self.__name__ = name
+        self._since = since
         self._by_op_type: defaultdict[str, list[Rule]] = defaultdict(list)
 
     def on(self, *targets: str | Pattern) -> Callable[[AnyFunction], AnyFunction]:
@@ -86,12 +90,26 @@ class Rules:
         return register
 
     def __call__(self, model: Model, /) -> bool:
-        changed = False
-        for node in model.walk():
-            rules = self._by_op_type.get(node.op_type)
-            if rules and is_plain(node) and any(value.is_used for value in node.outputs):
-                changed |= any(rule.apply(node) for rule in rules)
+        changed, by_op_type = False, self._worth_trying_on(model)
+        for node in model.walk() if by_op_type else ():
+            rules = by_op_type.get(node.op_type)
+            if rules and node.opset >= self._since and is_plain(node) and is_needed(node):
+                for rule in rules:
+                    if rule.apply(node):
+                        changed = True
+                        break
         return changed
+
+    def _worth_trying_on(self, model: Model) -> dict[str, list[Rule]]:
+        """Matching is dear, and most models lack an operator that a pattern needs."""
+        if not any(rule.pattern for rules in self._by_op_type.values() for rule in rules):
+            return self._by_op_type
+        present = {node.op_type for node in model.walk() if node.opset >= self._since}
+        return {
+            op_type: [rule for rule in rules if not rule.pattern or rule.pattern.needs <= present]
+            for op_type, rules in self._by_op_type.items()
+            if op_type in present
+        }
 
 
 def graphs_of(model: Model) -> Iterator[Graph]:
@@ -121,7 +139,7 @@ def remove_unused(nodes: Sequence[Node | None]) -> None:
     pending = list(nodes)
     while pending:
         node = pending.pop()
-        if node and node.graph and not any(value.is_used for value in node.outputs):
+        if node and node.graph and not is_needed(node):
             pending += (value.producer for value in node.reads())
             node.graph.remove(node)
 

@@ -28,6 +28,7 @@ def share_weights(model: Model) -> bool:
         for first, *others in groups:
             for other in others:
                 graph.replace_uses(other, first)
+                graph.remove_initializer(other)
                 changed = True
     return changed
 

@@ -76,6 +76,10 @@ def simplify_in_place(
     chosen = _without(skip, [*pipeline(growth), *passes])
     forget_declarations_in_functions(model)
     with collector_paused(), np.errstate(all="ignore"), unloaded_weights_as_inputs(model):
+        # Most constants are repeats of a few, and these need no types to go.
+        for run in chosen:
+            if run in (lift_constants, share_weights):
+                run(model)
         type_model(model)
         _run_until_settled(model, chosen)
     drop_inner_declarations(model)

@@ -31,6 +31,8 @@ _COMMUTATIVE = {"Add", "Mul", "And", "Or", "Equal", "Max", "Min"}
 class Pattern(ABC):
     op_types: frozenset[str] = frozenset()
     """The operators that can give a matching value; empty if any can."""
+    needs: frozenset[str] = frozenset()
+    """The operators that every match contains."""
 
     def match(self, value: Value) -> Iterator[Bindings]:
         """Each way in which `value` matches, with nothing else reading the results on the way."""
@@ -59,7 +61,7 @@ op = _Operators()
 
 def constant(name: str) -> Pattern:
     """Any constant. It binds the Value."""
-    return _Leaf(name, lambda value: value if value.is_constant else None)
+    return _Leaf(name, lambda value, _: value if value.is_constant else None)
 
 
 def number(name: str) -> Pattern:
@@ -73,12 +75,13 @@ def product(coefficient: str | float, *factors: Operand) -> Pattern:
 
 
 class _Leaf(Pattern):
-    def __init__(self, name: str, read: Callable[[Value], Any]) -> None:
+    def __init__(self, name: str, read: Callable[[Value, Sequence[Node]], Any]) -> None:
         self._name = name
         self._read = read
 
     def _match(self, value: Value, bindings: Bindings) -> Iterator[Bindings]:
-        if (found := self._read(value)) is not None and bindings.get(self._name, found) == found:
+        found = self._read(value, bindings[_NODES])
+        if found is not None and bindings.get(self._name, found) == found:
             yield bindings | {self._name: found}
 
 
@@ -87,13 +90,15 @@ class _Number(Pattern):
         self._wanted = wanted
 
     def _match(self, value: Value, bindings: Bindings) -> Iterator[Bindings]:
-        if (found := single_number(value)) is not None and _is_close(found, self._wanted, value):
+        found = single_number(value, bindings[_NODES])
+        if found is not None and _is_close(found, self._wanted, value):
             yield bindings
 
 
 class _Either(Pattern):
     def __init__(self, first: Pattern, second: Pattern) -> None:
         self._choices = first, second
+        self.needs = first.needs & second.needs
         if first.op_types and second.op_types:
             self.op_types = first.op_types | second.op_types
 
@@ -107,6 +112,7 @@ class _Call(Pattern):
         self.op_types = frozenset([op_type])
         self._inputs = list(map(_as_pattern, inputs))
         self._name = name
+        self.needs = self.op_types.union(*(pattern.needs for pattern in self._inputs))
 
     def _match(self, value: Value, bindings: Bindings) -> Iterator[Bindings]:
         node = value.producer
@@ -131,6 +137,7 @@ class _Product(Pattern):
     def __init__(self, coefficient: str | float, factors: list[Pattern]) -> None:
         self._coefficient = coefficient
         self._factors = factors
+        self.needs = frozenset().union(*(pattern.needs for pattern in factors))
         if len(factors) > 1:
             self.op_types = frozenset(["Mul", "Div"])
 
@@ -153,9 +160,9 @@ def _factorings(
     is_float = value.element is not None and value.element.kind == "float"
     if depth and is_float and node and node.op_type in ("Mul", "Div") and is_plain(node):
         left, right = node.inputs
-        if node.op_type == "Mul" and single_number(right) is None:
+        if node.op_type == "Mul" and single_number(right, [node]) is None:
             left, right = right, left
-        if scale := single_number(right):
+        if scale := single_number(right, [node]):
             scale = scale if node.op_type == "Mul" else 1 / scale
             for inner, factors, nodes in _factorings(left, count, depth - 1):
                 yield scale * inner, factors, (node, *nodes)
@@ -181,7 +188,7 @@ def _as_pattern(operand: Operand) -> Pattern:
     if isinstance(operand, Pattern):
         return operand
     if isinstance(operand, str):
-        return _Leaf(operand, lambda value: value if value.name else None)
+        return _Leaf(operand, lambda value, _: value if value.name else None)
     return _Number(operand)
 
 
