@@ -195,6 +195,7 @@ def _set_external_data(
             tensor.external_data.add(key=key, value=str(value))
 
 
+# These three are private in onnx too, and are here for code that imports them all the same.
 def _get_all_tensors(model: ModelProto) -> Iterator[TensorProto]:
     return (tensor for tensor, _ in _core.list_tensors(model, False))
 

@@ -1,4 +1,4 @@
-"""The text formats as `load` and `save` use them."""
+"""The text formats as `load` and `save` use them. `_storage.formats` finds these by name."""
 
 import warnings
 from collections.abc import Collection

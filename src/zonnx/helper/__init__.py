@@ -145,4 +145,5 @@ __all__ = [
     "tensor_dtype_to_string",
 ]
 
+# Private in onnx too, and here for code that imports it all the same.
 _attr_type_to_str = _attributes.type_name
