@@ -233,3 +233,10 @@ def test_attention_takes_a_size_from_whichever_input_states_it():
     inferred = infer_shapes(model_of(text, opset=27), strict_mode=True)
     assert shape_of(inferred, "new_v") == [2, 3, 18, 8]
     assert shape_of(inferred, "state") == [2, 2, 2, 2]
+
+
+def test_a_conflict_is_found_after_declarations_that_agree():
+    text = """g (float[N] x) => () <float[N] a, float[N] b, float[N, 1] c> {
+        a = Relu(x)  b = Relu(a)  c = Relu(b) }"""
+    with pytest.raises(InferenceError, match=r"'c' is declared as float\[N, 1\]"):
+        strictly(text)

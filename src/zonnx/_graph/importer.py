@@ -209,8 +209,12 @@ class _Importer:
     def add_declarations(self, graph: Graph, scope: Scope) -> None:
         local, stray = scope.maps[0], []
         for position, info in enumerate(self.take(graph.source, "value_info")):
-            graph.declaration_order.setdefault(name := info.name, position)
-            if (value := local.get(name)) is None or value.graph is None:
+            value = local.get(name := info.name)
+            if self._take_apart:
+                graph.declaration_order.setdefault(name, position)
+            if value is not None and value.producer is not None and value.info is None:
+                value.info = info
+            elif value is None or value.graph is None:
                 stray.append(info)
             else:
                 _declare(graph, value, info, as_output=False)

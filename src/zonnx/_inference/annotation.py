@@ -39,7 +39,8 @@ class Annotator:
                 self._body(subgraph)
             for value in node._outputs:
                 if value.info is not None:
-                    if value.info.type != protos.get(value.type) or value in graph.repeats:
+                    written = protos.get(value._type or UNKNOWN)
+                    if value.info.type != written or value in graph.repeats:
                         self._redeclare(value, graph)
                 elif value.name and (type_ := value._type or UNKNOWN) != UNKNOWN:
                     proto = protos.get(type_) or self._proto(type_)

@@ -1,5 +1,6 @@
 """Walks graphs and gives each value its type."""
 
+import copy
 import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
@@ -20,6 +21,7 @@ from zonnx._graph.types import (
     TensorType,
     Type,
     dims_in,
+    from_type_proto,
     to_type_proto,
 )
 from zonnx._graph.value import Value
@@ -36,7 +38,7 @@ from zonnx._inference.merging import (
 from zonnx._inference.policy import EXACT, Policy
 from zonnx._inference.rules import MALFORMED, apply_rule, malformed
 from zonnx._inference.signature_checks import check_types
-from zonnx._messages import ValueInfoProto
+from zonnx._messages import TypeProto, ValueInfoProto
 from zonnx._signatures import OpSchema
 from zonnx.ops._binding import as_results, bind_inputs, bind_keywords, parameters_of
 from zonnx.ops._registry import Operator, find, operator_of
@@ -74,6 +76,8 @@ class Inference:
         self._stops_at = Exception if strict else stops_at
         self._choose = prefer_declared if policy.trusts_declarations else prefer_inferred
         self._known: dict[Hashable, Sequence[Type]] = {}
+        # Declarations that say just what was inferred, so that their like need no decoding.
+        self._spelled: dict[Type, TypeProto] = {}
         self._calls: list[Node] = []
         self._called_nodes = 0
 
@@ -134,7 +138,7 @@ class Inference:
 
     def _nodes(self, nodes: Iterable[Node]) -> None:
         """Most nodes repeat an earlier one, and then this loop is all that they cost."""
-        known = self._known
+        known, spelled = self._known, self._spelled
         for node in nodes:
             outputs = node._outputs
             attributes = node._fingerprint if node._attributes is None else None
@@ -150,10 +154,11 @@ class Inference:
                 key.append((value._type or value.type) if value.name else None)
             types = known.get(whole := tuple(key)) or self._first_of_its_kind(node, whole)
             for index, value in enumerate(outputs):
-                inferred = types[index]
-                value._type = (
-                    inferred if value.info is None else self._merged(value, inferred, node)
-                )
+                inferred, info = types[index], value.info
+                if info is None or info.type == spelled.get(inferred):
+                    value._type = inferred
+                else:
+                    value._type = self._merged(value, inferred, node)
 
     def _node(self, node: Node) -> None:
         self._nodes([node])
@@ -173,6 +178,8 @@ class Inference:
     def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
         declared = declared_type(value)
         if declared == inferred:
+            if value.info is not None and from_type_proto(value.info.type) == inferred != UNKNOWN:
+                self._spelled[inferred] = copy.deepcopy(value.info.type)
             return inferred
         choose = self._choose
         if isinstance(inferred, TensorType) and inferred.shape is None:
