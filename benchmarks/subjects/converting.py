@@ -9,12 +9,15 @@ zonnx's evaluator.
 """
 
 import multiprocessing
+import os
+import pickle
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,6 +34,7 @@ from tests.support.runtime import run_ort
 from zonnx._graph.importer import view
 
 _TIMED = ["minilm", "resnet50_dynamo", "whisper_encoder_legacy", "sklearn_forest"]
+_ONNX_RESULTS = Path(__file__).parents[2] / "build" / f"conversions-{onnx.__version__}"
 _REFUSALS = RuntimeError, onnx.version_converter.ConvertError, onnx.shape_inference.InferenceError
 
 
@@ -87,16 +91,35 @@ def _failures_of_model(name: str) -> Counter[str]:
     )
 
 
+def _in_other_opsets(library: Any, case: NodeCase) -> Iterator[bytes | None]:
+    """None stands for a refusal."""
+    model = library.load_from_string(case.encoded)
+    for opset in other_opsets(case):
+        try:
+            yield _convert(library, model, opset).SerializeToString()
+        except _REFUSALS:
+            yield None
+
+
+def _by_onnx(case: NodeCase) -> list[bytes | None]:
+    """Kept on disk: they take most of the time, and change only with onnx's version."""
+    file = _ONNX_RESULTS / f"{case.name}.pickle"
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        staged = file.with_suffix(f".{os.getpid()}")
+        staged.write_bytes(pickle.dumps(list(_in_other_opsets(onnx, case))))
+        staged.replace(file)
+    results: list[bytes | None] = pickle.loads(file.read_bytes())
+    return results
+
+
 def _outcomes_of_case(index: int) -> list[tuple[str, str]]:
     """Pairs of a library and an outcome."""
     case, outcomes = node_cases()[index], []
     verdicts: dict[Hashable, str] = {}
-    for name, library in LIBRARIES.items():
-        model = library.load_from_string(case.encoded)
-        for opset in other_opsets(case):
-            try:
-                encoded = _convert(library, model, opset).SerializeToString()
-            except _REFUSALS:
+    for name, results in ("zonnx", _in_other_opsets(zonnx, case)), ("onnx", _by_onnx(case)):
+        for encoded in results:
+            if encoded is None:
                 outcomes.append((name, "refused"))
                 continue
             converted = zonnx.load_from_string(encoded)
