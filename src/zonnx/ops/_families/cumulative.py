@@ -80,10 +80,10 @@ def _scanned(
         combined = combine(inner, so_far, item)
         return combined, so_far if exclusive else combined
 
-    def scan(op: Builder) -> Value:
+    def scan(op: Builder) -> Any:
         one_slice = op.ReduceSum(wide, [axis], keepdims=0)
         start = op.Expand(op.constant(identity, like=wide), op.Shape(one_slice))
-        return op.call(
+        _, totals = op.call(
             "Scan",
             start,
             wide,
@@ -94,7 +94,8 @@ def _scanned(
             scan_output_axes=[axis],
             scan_input_directions=[reverse],
             scan_output_directions=[reverse],
-        )[1]
+        )
+        return totals
 
     # Runtimes fail, or even crash, on a Scan of an empty tensor.
     if x.shape is not None and 0 in x.shape:
