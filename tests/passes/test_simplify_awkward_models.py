@@ -178,3 +178,11 @@ def test_an_output_of_known_integers_is_valid_in_its_opset(opset, left):
     simplified = simplified_alike(model)
     check_model(simplified, full_check=True)
     assert operators(simplified) == left
+
+
+def test_doubles_are_not_fused_into_operators_of_lower_precision():
+    body = "d = Mul(x, r) e = Erf(d) a = Add(e, one) m = Mul(x, a) y = Mul(m, half)"
+    model = model_of(body, "double[n, 4]", "double[?, ?]")
+    for name, number in {"r": 0.5**0.5, "one": 1.0, "half": 0.5}.items():
+        model.graph.initializer.append(zonnx.numpy_helper.from_array(np.array(number), name))
+    assert operators(zonnx.simplify(model)) == "Mul Erf Add Mul Mul"

@@ -87,5 +87,10 @@ def is_float(value: Value) -> bool:
     return value.element is not None and value.element.kind == "float" and value.element.bits >= 16
 
 
+def is_double(value: Value) -> bool:
+    """Fused operators have constants or attributes in float32, which would cost a double digits."""
+    return value.element is not None and value.element.name == "DOUBLE"
+
+
 def _has_operand_of_rank(node: Node, besides: Value, rank: int) -> bool:
     return any((other.rank or 0) >= rank for other in node.inputs if other is not besides)

@@ -6,7 +6,7 @@ import numpy as np
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx.ops._rewrite import NotExpressible
-from zonnx.passes._facts import made_by
+from zonnx.passes._facts import is_double, made_by
 from zonnx.passes._rules import Editor, Rules
 from zonnx.passes.pattern import op as p
 from zonnx.passes.pattern import product
@@ -34,9 +34,7 @@ def attention(
     mask: Value | None = None,
 ) -> Value | None:
     scores, scale = dots.output.shape, on_q * on_k * after
-    if scale <= 0 or softmax.attribute("axis") not in (-1, 3):
-        return None
-    if q.element is None or q.element.name == "DOUBLE":  # the attribute would round its scale
+    if is_double(q) or scale <= 0 or softmax.attribute("axis") not in (-1, 3):
         return None
     if scores is None or len(scores) != 4 or softmax.output.shape != scores:
         return None

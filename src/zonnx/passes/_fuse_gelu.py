@@ -4,6 +4,7 @@ import math
 
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
+from zonnx.passes._facts import is_double
 from zonnx.passes._rules import Editor, Rules
 from zonnx.passes.pattern import op as p
 from zonnx.passes.pattern import product
@@ -18,10 +19,10 @@ _POLYNOMIAL = product(
 
 
 @fuse_gelu.on(product(0.5, "x", p.Add(1, p.Erf(product(math.sqrt(0.5), "x")))))
-def exact_gelu(op: Editor, node: Node, *, x: Value) -> Value:
-    return op.Gelu(x)
+def exact_gelu(op: Editor, node: Node, *, x: Value) -> Value | None:
+    return None if is_double(x) else op.Gelu(x)
 
 
 @fuse_gelu.on(product(0.5, "x", p.Add(1, p.Tanh(_POLYNOMIAL))))
-def approximate_gelu(op: Editor, node: Node, *, x: Value) -> Value:
-    return op.Gelu(x, approximate="tanh")
+def approximate_gelu(op: Editor, node: Node, *, x: Value) -> Value | None:
+    return None if is_double(x) else op.Gelu(x, approximate="tanh")

@@ -6,7 +6,7 @@ import numpy as np
 
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
-from zonnx.passes._facts import is_read_once, made_by, operand
+from zonnx.passes._facts import is_double, is_read_once, made_by, operand
 from zonnx.passes._rules import Editor, Rules
 from zonnx.passes.pattern import Operand, Pattern, number
 from zonnx.passes.pattern import op as p
@@ -24,8 +24,7 @@ def _over_root_mean_square(x: Operand) -> Pattern:
 
 def _first_axis(x: Value, *means: Node) -> int | None:
     """Where the axes begin that all the means are taken over, if they are the last ones."""
-    # The fused nodes compute in float32, which would lose a double's precision.
-    if x.element is None or x.element.name == "DOUBLE":
+    if x.element is None or is_double(x):
         return None
     found = set()
     for mean in means:
