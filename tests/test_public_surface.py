@@ -23,7 +23,7 @@ ADDED_NAMES = {
     "zonnx.ops": """InferenceError NotExpressible NotKnown Rewriter Sample TensorType became_input
         broadcast_shapes downgrade element_type function_body kernel same_as_input same_meaning
         samples shape_rule signature temporary unify unknown_size upgrade value_rule""",
-    "zonnx.passes": "Pass Rules pattern",
+    "zonnx.passes": "Pass Rules pattern pipeline",
     "zonnx.passes.pattern": "Pattern constant number op product",
 }
 

@@ -323,6 +323,13 @@ def test_a_users_pass_runs_with_the_rest():
     assert operators(zonnx.simplify(model, passes=[swish])) == "Swish"
 
 
+def test_a_built_in_pass_runs_alone():
+    model = zonnx.ir.from_proto(CASES["gemm"][0])
+    by_name = {run.__name__: run for run in passes.pipeline()}
+    assert by_name["fuse_linear"](model) and not by_name["fuse_linear"](model)
+    assert operators(zonnx.ir.to_proto(model)) == "Gemm"
+
+
 def test_skip():
     model, _ = CASES["gemm"]
     assert operators(zonnx.simplify(model, skip=["fuse_linear"])) == "MatMul Add"

@@ -2,5 +2,6 @@
 
 from zonnx.passes import pattern
 from zonnx.passes._rules import Pass, Rules
+from zonnx.passes._simplify import pipeline
 
-__all__ = ["Pass", "Rules", "pattern"]
+__all__ = ["Pass", "Rules", "pattern", "pipeline"]

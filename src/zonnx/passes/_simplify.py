@@ -32,7 +32,8 @@ from zonnx.passes._unloaded import unloaded_weights_as_inputs
 _MAX_ROUNDS = 50
 
 
-def pipeline(max_growth: int) -> list[Pass]:
+def pipeline(max_growth: int = 0) -> list[Pass]:
+    """The built-in passes, in order. Folding may add `max_growth` bytes in all."""
     return [
         # First what is known before the model runs.
         ConstantFolding(max_growth),
