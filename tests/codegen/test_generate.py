@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import zonnx
-from tests.support.generated import assert_agrees, call, imported
+from tests.support.generated import assert_agrees, call, imported, run_generated
 from tests.support.node_cases import assert_matches, node_cases
 from tests.support.runtime import run_ort
 from tests.support.small_models import model_of, value
@@ -164,6 +164,39 @@ def test_builder_gives_back_the_same_bytes(tmp_path):
     for case in random.Random(0).sample(node_cases(), 150):
         rebuilt = imported(generate(case.model, "builder", tmp_path / case.name)).build()
         assert rebuilt.SerializeToString() == case.encoded
+
+
+@pytest.mark.parametrize("longest", [0, 5])
+def test_builder_keeps_long_lists_of_strings_out_of_the_script(longest, tmp_path):
+    rng = random.Random(0)
+    words = [rng.randbytes(rng.randint(0, longest)) for _ in range(1000)]
+    model = model_of(helper.make_node("LabelEncoder", ["x"], ["y"], keys_strings=words))
+    model.graph.initializer.add(name="w", data_type=zonnx.TensorProto.STRING, string_data=words)
+    assert_passes_ruff(script := generate(model, "builder", tmp_path))
+    assert imported(script).build().SerializeToString() == model.SerializeToString()
+    assert len(script.read_text().splitlines()) < 100
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_takes_a_model_of_onnx(target):
+    import onnx
+
+    model = parsed("(float[N] x) => (float[N] y) { y = Sub (x, w) }", w=(3,))
+    feed = {"x": np.float32([1, 2, 3])}
+    (outputs,) = run_generated(
+        onnx.load_from_string(model.SerializeToString()), target, [feed["x"]]
+    )
+    assert_matches(outputs, run_ort(model, feed), 0, 0)
+
+
+@pytest.mark.parametrize("target", ["torch", "jax"])
+@pytest.mark.parametrize("sizes", ["N, T", "N, T, 1"])
+def test_stft_takes_a_real_signal_with_or_without_its_last_axis(target, sizes):
+    text = f"(float[{sizes}] x) => (float[N, F, 5, 2] y) <int64 hop = {{3}}>"
+    model = parsed(text + "{ y = STFT (x, hop, w) }", w=(8,))
+    x = np.random.default_rng(0).standard_normal((2, 20, 1)[: sizes.count(",") + 1], np.float32)
+    (outputs,) = run_generated(model, target, [x])
+    assert_matches(outputs, run_ort(model, {"x": x}), 1e-4, 1e-4)
 
 
 def test_all_that_is_unsupported_is_listed_and_nothing_is_written(tmp_path):

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from zonnx._messages import ModelProto
+from zonnx._messages.foreign import accepts_onnx
 from zonnx._storage.files import load_model
 from zonnx.codegen._program import WEIGHTS_FILE, Program
 from zonnx.codegen._safetensors import write_safetensors
@@ -15,6 +16,7 @@ from zonnx.codegen._safetensors import write_safetensors
 TARGETS = "torch", "jax", "builder"
 
 
+@accepts_onnx
 def generate(
     model: ModelProto | str | os.PathLike[str],
     target: str,

@@ -27,7 +27,7 @@ from zonnx.codegen._python.layout import wrapped
 from zonnx.codegen._python.literals import as_list, call, literal
 from zonnx.codegen._python.names import Namespace, identifier
 
-# More numbers than this go into the weights file.
+# More numbers or strings than this go into the weights file.
 _MAX_INLINE = 32
 # Python reads at most 200 nested brackets. Each graph is a function, and starts again from none.
 _MAX_DEPTH = 48
@@ -41,6 +41,7 @@ _DATA_FIELDS = {
     "int64_data": np.int64,
     "uint64_data": np.uint64,
 }
+_STRING_FIELDS = "strings", "string_data"
 _ATTRIBUTE_FIELDS = {"name", "type"}
 _FIELD_OF_TYPE = {
     getattr(AttributeProto, kind): field
@@ -106,15 +107,21 @@ class Script:
             if name not in without
         }
 
-    def _field(self, name: str, value: Any) -> str:
+    def _field(self, name: str, value: Any, title: str = "") -> str:
+        """`title` names what goes into the weights file, if the field's name would say less."""
+        title = title or name
         if isinstance(value, _core.Message):
             return self.spell(value)
         if name == "raw_data" and len(value) > _MAX_INLINE:
-            return f"{self._stored(name, np.frombuffer(value, np.uint8))}.tobytes()"
+            return f"{self._stored(title, np.frombuffer(value, np.uint8))}.tobytes()"
         if isinstance(value, str | bytes | int | float):
             return literal(value, exact=name == "double_data")
         if name in _DATA_FIELDS and len(value) > _MAX_INLINE:
-            return f"{self._stored(name, np.array(value, _DATA_FIELDS[name]))}.tolist()"
+            return f"{self._stored(title, np.array(value, _DATA_FIELDS[name]))}.tolist()"
+        if name in _STRING_FIELDS and len(value) > _MAX_INLINE:
+            joined = self._stored(title, np.frombuffer(b"".join(value), np.uint8))
+            bounds = np.cumsum([0, *map(len, value)], dtype=np.int64)
+            return call("split_strings", joined, self._stored(f"{title}_bounds", bounds))
         return as_list(self._field(name, item) for item in value)
 
     def _completed(self, source: str, message: Any, *covered: str) -> str:
@@ -190,7 +197,7 @@ class Script:
         return (
             literal(value.decode())
             if field == "s" and value.isascii()
-            else self._field(field, value)
+            else self._field(field, value, attribute.name)
         )
 
     def _tensor(self, tensor: TensorProto) -> str | None:

@@ -25,6 +25,8 @@ def short_time_fourier(w: Writer, node: Node) -> str:
     (x, step), window, length = node.inputs[:2], node.input(2), node.input(3)
     need(w.element(x).bits >= 32, "it takes half precision")
     size = w.number(length) if length else w.size(window, 0) if window else w.size(x, 1)
-    frames = call("frames", w.tensor(x), size, w.number(step))
+    # PyTorch exports a real signal without the last axis, and onnxruntime accepts that.
+    signal = w.tensor(x) if x.rank == 3 else f"{w.library}.atleast_3d({w.tensor(x)})"
+    frames = call("frames", signal, size, w.number(step))
     frames = f"{frames} * {w.tensor(window)}[:, None]" if window else frames
     return call("fourier", frames, 2, None, inverse=False, onesided=bool(node.config.onesided))
