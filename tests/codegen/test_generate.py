@@ -199,6 +199,22 @@ def test_stft_takes_a_real_signal_with_or_without_its_last_axis(target, sizes):
     assert_matches(outputs, run_ort(model, {"x": x}), 1e-4, 1e-4)
 
 
+AT_ANY_LENGTH = [
+    "(float[A, B] y) <int64[1] axes = {-1}> { y = ReduceMax <keepdims = 0> (x, axes) }",
+    "(float[A, B, C] y) { y = ReduceMin (x) }",
+    "(float[A, B, C] y) <float[3] scales = {1, 1, 0.5}> { y = Resize (x, , scales) }",
+]
+
+
+@pytest.mark.parametrize("target", ["torch", "jax"])
+@pytest.mark.parametrize("rest", AT_ANY_LENGTH)
+def test_a_dynamic_axis_may_be_empty(rest, target):
+    model = parsed(f"(float[1, 2, T] x) => {rest}")
+    arrays = [np.arange(2 * size, dtype=np.float32).reshape(1, 2, size) for size in (0, 1, 4)]
+    for x, outputs in zip(arrays, run_generated(model, target, *zip(arrays)), strict=True):
+        assert_matches(outputs, run_ort(model, {"x": x}), 0, 0)
+
+
 def test_all_that_is_unsupported_is_listed_and_nothing_is_written(tmp_path):
     first = helper.make_node("First", ["x"], ["a"], domain="local")
     model = model_of(first, helper.make_node("Second", ["a"], ["y"], domain="local"))

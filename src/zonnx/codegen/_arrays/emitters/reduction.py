@@ -2,6 +2,7 @@
 
 import math
 
+from zonnx import _dims
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
@@ -36,13 +37,22 @@ def reduce_(w: Writer, node: Node) -> str:
     is_widened = element.kind != "float" and word in ("mean", "logsumexp")
     if is_widened := is_widened or (element.bits == 16 and word == "logsumexp"):
         source = w.cast(source, BY_CODE[TensorProto.DOUBLE])
-    if word in ("max", "min") and 0 in (x.shape or ()):
-        summed = w.spell("sum", source, axes, keep)
-        return w.create("full", element, f"{summed}.shape", _identity(x, word))
     result = w.spell(word, source, axes, keep)
+    if word in ("max", "min") and _may_reduce_nothing(x, w.constants(stated) if stated else None):
+        # The frameworks raise where the standard gives the type's far end.
+        summed = w.spell("sum", source, axes, keep)
+        filled = w.create("full", element, f"{summed}.shape", _identity(x, word))
+        return f"{result} if all({source}.shape) else {filled}"
     keeps_type = (element.kind == "float" and not is_widened) or word in ("max", "min")
     is_right = keeps_type or (element.name == "INT64" and word in ("sum", "prod"))
     return result if is_right else w.cast(result, element)
+
+
+def _may_reduce_nothing(x: Value, axes: tuple[int, ...] | None) -> bool:
+    if x.shape is None:
+        return True
+    sizes = [x.shape[axis] for axis in axes] if axes else x.shape
+    return not all(_dims.at_most(1, size) for size in sizes)
 
 
 def _identity(x: Value, word: str) -> float:

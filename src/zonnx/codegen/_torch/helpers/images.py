@@ -87,6 +87,9 @@ def resize(
         crop = (float32(roi[index]), float32(roi[index + len(plan)])) if roi else (0, 1)
         if (size, scale, crop) == (x.shape[axis], 1, (0, 1)):
             continue
+        if not size:
+            x = x.narrow(axis, 0, 0)
+            continue
         indices, weights, outside = resize_taps(x.shape[axis], size, scale, crop, **method)
         taps = x.movedim(axis, -1)[..., torch.tensor(indices, device=x.device)]
         x = taps[..., 0] if taps.shape[-1] == 1 else (taps * x.new_tensor(weights)).sum(-1)
