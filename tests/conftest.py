@@ -31,6 +31,15 @@ def minilm_feed():
     return {"input_ids": tokens, "attention_mask": mask, "token_type_ids": np.zeros_like(tokens)}
 
 
+@pytest.fixture
+def temporary_operators():
+    """What the test defines through `zonnx.ops` is gone afterwards."""
+    from zonnx import ops
+
+    with ops.temporary():
+        yield
+
+
 class Outcome(NamedTuple):
     status: int
     out: str

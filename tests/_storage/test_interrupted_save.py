@@ -87,7 +87,10 @@ def test_a_full_disk_leaves_the_folder_as_it_was(tmp_path, external, limit):
 
 
 @both_layouts
-def test_progress_is_reported_and_ctrl_c_abandons_the_save(tmp_path, external):
+def test_progress_is_reported_and_ctrl_c_abandons_the_save(tmp_path, external, request):
+    # A process that was started in the background ignores the signal.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     path = put_model(tmp_path, external)
     before = listing(tmp_path)
     model = zonnx.ModelProto(graph={"initializer": [{"raw_data": bytes(20 << 20)}]})

@@ -76,7 +76,7 @@ def test_child_processes_inherit_it(tmp_path):
 
 
 def test_it_needs_neither_onnx_nor_protobuf():
-    folders = [str(zonnx.__path__[0]), str(zonnx._core.__file__.rpartition("/")[0])]
+    folders = [module.__file__.rpartition("/")[0] for module in (zonnx, zonnx._core)]
     source = f"""if True:
         import importlib.util, sys
         spec = importlib.util.spec_from_file_location(

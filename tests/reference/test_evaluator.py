@@ -88,7 +88,7 @@ def test_a_default_can_be_overridden_after_it_was_used():
     assert [evaluator.run(None, feed)[0].item() for feed in feeds] == [-2, -1, -2]
 
 
-def test_constant_work_is_done_once_and_random_work_each_time():
+def test_constant_work_is_done_once_and_random_work_each_time(temporary_operators):
     calls = []
     ops.kernel("my.Counted")(lambda x: calls.append(1) or x + 1)
     evaluator = evaluator_of("""g () => (float[1] y, float[9] r) <float[1] w = {2}> {
@@ -210,7 +210,7 @@ def test_a_new_op_with_a_subgraph():
     assert evaluator_of(text, new_ops=[Twice]).run(None, {"x": X})[0].tolist() == [3, -6, 9]
 
 
-def test_an_operator_runs_by_its_body(capsys):
+def test_an_operator_runs_by_its_body(capsys, temporary_operators):
     class Relu(OpRunExpand):
         pass
 

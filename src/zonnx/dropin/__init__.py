@@ -9,6 +9,7 @@ from zonnx.dropin._aliases import AliasFinder, Onnx
 __all__ = ["install"]
 
 # It holds a module `onnx`, which calls install(), and the metadata of a distribution of that name.
+# That is in the single-file form, since wheel builders leave out any nested `.dist-info` folder.
 _PATH_ENTRY = os.path.join(os.path.dirname(__file__), "_path")
 
 

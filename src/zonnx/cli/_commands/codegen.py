@@ -9,7 +9,9 @@ from zonnx._core import ValidationError
 from zonnx.cli import _options
 from zonnx.cli._errors import FINDINGS, UserError, blaming
 from zonnx.cli._files import read_model
+from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import complain, note
+from zonnx.cli._progress import progress
 
 
 class Target(StrEnum):
@@ -25,6 +27,7 @@ def codegen(
     ],
     target: Annotated[Target, typer.Option("--to", case_sensitive=False, help="What to write.")],
     force: Annotated[bool, typer.Option("--force", help="Replace generated files.")] = False,
+    _: OperatorFiles = None,
 ) -> None:
     """Write the model as PyTorch or JAX code, or as a script that rebuilds it."""
     from zonnx.codegen import UnsupportedError, generate
@@ -36,7 +39,8 @@ def codegen(
     model = read_model(path)
     with blaming(path, ValueError, ValidationError, InferenceError):
         try:
-            script = generate(model, target.value, output, force=force)
+            with progress(f"Generating {target.value} code"):
+                script = generate(model, target.value, output, force=force)
         except FileExistsError as error:
             raise UserError(f"{error.filename} exists: --force replaces it") from None
         except UnsupportedError as error:
