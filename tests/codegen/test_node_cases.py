@@ -26,3 +26,8 @@ def test_random_graphs_at_two_sizes(target, seed):
     results = run_generated(model, target, *(list(feed.values()) for feed in feeds))
     for feed, outputs in zip(feeds, results, strict=True):
         assert_matches(outputs, run_ort(model, feed), 1e-3, 1e-3)
+
+
+def test_jax_quantizes_a_value_beside_a_tie_as_the_standard_does():
+    (case,) = (case for case in ordinary_cases() if case.name == "test_dynamicquantizelinear")
+    assert passes(case, "jax")

@@ -36,6 +36,7 @@ _SPELLINGS = {
     "permute": "{0}.transpose({1})",
     "prod": "{0}.prod(axis={1}{2})",
     "remainder": "{0} % {1}",
+    "rounded_quotient": "rounded_quotient({0}, {1})",
     "split": "split({0}, {1}, axis={2})",
     "stack": "jnp.stack({0}, axis={1})",
     "sum": "{0}.sum(axis={1}{2})",

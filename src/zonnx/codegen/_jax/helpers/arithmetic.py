@@ -10,6 +10,11 @@ def truncated_divide(x: Array, y: Array) -> Array:
     return lax.div(*jnp.broadcast_arrays(x, y))
 
 
+def rounded_quotient(x: Array, y: Array) -> Array:
+    """XLA would multiply by the reciprocal of a broadcast divisor, and so move values onto ties."""
+    return (x / lax.optimization_barrier(jnp.broadcast_to(y, x.shape))).round()
+
+
 def integer_power(x: Array, exponent: Array) -> Array:
     """A negative exponent leaves nothing of any base but 1 and -1."""
     return jnp.where((exponent < 0) & (abs(x) != 1), 0, x ** abs(exponent).astype(x.dtype))
