@@ -160,7 +160,9 @@ def rows() -> Iterator[Row]:
         yield Row(f"convert {length:,} nodes", _times(_convert, build), [Better(1)])
     for name in _TIMED:
         yield Row(f"convert {name}", _times(_convert, partial(_load, name)), [Better(1)])
-    yield Row("inline minilm", _times(_inline, partial(_load, "minilm")), [Better(1)])
+    yield Row(
+        "inline minilm (no functions)", _times(_inline, partial(_load, "minilm")), [Better(1)]
+    )
     for length in 10_000, 100_000:
         build = partial(_calling_model, length=length)
         yield Row(f"inline {length:,} calls", _times(_inline, build))
