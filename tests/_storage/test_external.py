@@ -1,6 +1,8 @@
 """Reading external data: where it may lie, and what is refused."""
 
+import copy
 import os
+import pickle
 
 import pytest
 
@@ -158,3 +160,9 @@ def test_a_basepath_entry_does_not_move_the_folder(tmp_path):
     tensor = external_tensor("w", [2], location="m.data", basepath=tmp_path / "elsewhere")
     model = zonnx.load(put(tmp_path / "model" / "m.onnx", model_of(tensor)))
     assert arrays_of(model)[0].tolist() == [1, 2]
+
+
+def test_a_copy_of_a_models_folder_is_the_same_folder():
+    folder = ModelFolder("/store/bert/m.onnx")
+    for twin in copy.deepcopy(folder), pickle.loads(pickle.dumps(folder)):
+        assert (twin, twin.model_path) == ("/store/bert", "/store/bert/m.onnx")

@@ -29,6 +29,9 @@ class ModelFolder(str):
         folder.model_path = path
         return folder
 
+    def __getnewargs__(self) -> tuple[str]:
+        return (self.model_path,)
+
 
 def read_external(
     tensor: TensorProto, base_dir: StrOrBytesPath, *, mmap: bool = False
