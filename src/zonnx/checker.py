@@ -23,6 +23,7 @@ from zonnx._messages.foreign import PROTOBUF_LIMIT, accepts_onnx
 from zonnx._signatures import latest_opset
 from zonnx._storage.external import ModelFolder
 from zonnx._storage.files import load_model
+from zonnx._text.errors import PARSE_ERRORS
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -229,6 +230,8 @@ def _check_part(part: _core.Message, kind: type[_core.Message], context: Checker
 def _map(path: _Path) -> ModelProto:
     try:
         return load_model(path, load_external_data=False, mmap=True)
+    except PARSE_ERRORS as error:
+        raise ValidationError(f"cannot read {os.fspath(path)!r}: {error}") from error
     except (OSError, _core.DecodeError) as error:
         raise ValidationError(str(error)) from error
 

@@ -174,11 +174,18 @@ def load_message(
     else:
         with open(f, "rb") as file:  # unlike the core, it heeds Ctrl-C while a pipe is silent
             contents = file.read()
+    name = path or "<stream>"
+    if not contents:  # what a failed export leaves, though textproto would read it
+        return _core.decode_file(cls, b"", name)
     if serializer is not PROTOBUF:
-        return serializer.deserialize_proto(contents, cls())
+        try:
+            return serializer.deserialize_proto(contents, cls())
+        except Exception as error:
+            error.add_note(f"while reading {name!r} as {serializer.supported_format}")
+            raise
     if not isinstance(contents, bytes):
         raise TypeError(f"the file gave {type(contents).__name__}, not bytes: open it with 'rb'")
-    return _core.decode_file(cls, contents, path or "<stream>")
+    return _core.decode_file(cls, contents, name)
 
 
 def save_message(message: _core.Message, f: File, format: str | None = None) -> int:
@@ -275,6 +282,8 @@ def _mentions(path: str, word: bytes) -> bool:
 def _writer_of(f: File) -> Callable[[memoryview], None] | None:
     if not hasattr(f, "write"):
         return None
+    if isinstance(f, io.TextIOBase):
+        raise TypeError("every format is saved as bytes: open the file with 'wb'")
 
     def write_all(piece: memoryview) -> None:
         while piece:

@@ -1,6 +1,6 @@
 """What reading text raises, and how it points at the fault."""
 
-from zonnx._core import MAX_DEPTH, Error
+from zonnx._core import MAX_DEPTH, DecodeError
 
 TOO_DEEP = f"messages are nested deeper than the limit of {MAX_DEPTH}"
 
@@ -13,11 +13,11 @@ class ParseError(Exception):
     __module__ = "zonnx.parser"
 
 
-class JsonParseError(Error):
+class JsonParseError(DecodeError):
     """Text that is not the JSON form of the message."""
 
 
-class TextprotoParseError(Error):
+class TextprotoParseError(DecodeError):
     """Text that is not the message in protobuf's text format."""
 
 

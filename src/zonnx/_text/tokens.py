@@ -12,7 +12,7 @@ END = ""
 def token_pattern(*alternatives: str) -> re.Pattern[str]:
     """Skips space and comments, and captures one of `alternatives`, or else any one character."""
     token = "|".join(alternatives)
-    return re.compile(rf"\s*+(?:#[^\n]*+\s*+)*+({token}|.|\Z)", re.ASCII | re.DOTALL)
+    return re.compile(rf"\s*+(?:#[^\n\r]*+\s*+)*+({token}|.|\Z)", re.ASCII | re.DOTALL)
 
 
 def decode(source: str | bytes) -> str:
