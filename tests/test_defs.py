@@ -1,3 +1,4 @@
+import copy
 import random
 
 import onnx.defs
@@ -83,6 +84,18 @@ def test_editing_a_result_changes_no_other():
     schema.attributes.pop("alpha").default_value.f = 7
     assert repr(defs.get_schema("Gemm")) == before
     assert defs.get_schema("Gemm").inputs[-1].types
+
+
+def test_the_parts_that_results_share_are_read_only():
+    schema = defs.get_schema("Gemm")
+    for part, member in [
+        (schema.inputs[0], "name"),
+        (schema.attributes["alpha"], "required"),
+        (schema.type_constraints[0], "type_param_str"),
+    ]:
+        with pytest.raises(AttributeError, match=f"{member} is read-only"):
+            setattr(part, member, "edited")
+    assert repr(copy.deepcopy(schema)) == repr(defs.get_schema("Gemm"))
 
 
 def test_the_inference_function_is_registered_with_the_schema():

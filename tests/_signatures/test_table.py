@@ -65,10 +65,13 @@ def test_helper_stamps_models_with_the_newest_opset():
     assert model.opset_import[0].version == defs.onnx_opset_version()
 
 
-@pytest.mark.parametrize("part", ["", "Attribute", "FormalParameter", "TypeConstraintParam"])
-def test_classes_have_every_member_of_onnx(part):
-    ours, theirs = (getattr(m.OpSchema, part, m.get_schema("Relu")) for m in (defs, onnx.defs))
-    assert set(dir(theirs)) - set(dir(ours)) <= set(dir(object))
+def test_schemas_and_their_parts_have_every_member_of_onnx():
+    def with_parts(schema):
+        return schema, schema.attributes["alpha"], schema.inputs[0], schema.type_constraints[0]
+
+    both = (with_parts(module.get_schema("Elu")) for module in (defs, onnx.defs))
+    for ours, theirs in zip(*both, strict=True):
+        assert set(dir(theirs)) - set(dir(ours)) <= set(dir(object))
 
 
 def test_one_object_stands_for_each_signature():

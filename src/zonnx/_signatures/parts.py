@@ -6,7 +6,7 @@ one is put together from their facts when it is read.
 
 import operator
 from collections.abc import Sequence
-from typing import Any, overload
+from typing import Any, Self, overload
 
 from zonnx._messages import AttributeProto
 from zonnx._signatures import descriptions
@@ -19,19 +19,30 @@ def text(value: object, what: str) -> str:
     return value
 
 
-class FormalParameter:
+class _Part:
+    """Read-only, since every copy of a schema shares it."""
+
+    _description: str | None
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__}.{name} is read-only")
+
+    def _with(self, **changes: object) -> Self:
+        part = object.__new__(type(self))
+        vars(part).update(vars(self), **changes)
+        return part
+
+
+class FormalParameter(_Part):
     """An input or output. `type_str` names a type constraint, or is a type itself."""
 
-    __slots__ = (
-        "_description",
-        "_types",
-        "differentiation_category",
-        "is_homogeneous",
-        "min_arity",
-        "name",
-        "option",
-        "type_str",
-    )
+    name: str
+    type_str: str
+    option: FormalParameterOption
+    is_homogeneous: bool
+    min_arity: int
+    differentiation_category: DifferentiationCategory
+    _types: frozenset[str] = frozenset()
 
     def __init__(
         self,
@@ -44,14 +55,15 @@ class FormalParameter:
         min_arity: int = 1,
         differentiation_category: DifferentiationCategory = DifferentiationCategory.Unknown,
     ) -> None:
-        self.name = text(name, "name")
-        self.type_str = text(type_str, "type_str")
-        self.option = FormalParameterOption(param_option)
-        self.is_homogeneous = bool(is_homogeneous)
-        self.min_arity = operator.index(min_arity)
-        self.differentiation_category = DifferentiationCategory(differentiation_category)
-        self._description = description
-        self._types: frozenset[str] = frozenset()
+        vars(self).update(
+            name=text(name, "name"),
+            type_str=text(type_str, "type_str"),
+            option=FormalParameterOption(param_option),
+            is_homogeneous=bool(is_homogeneous),
+            min_arity=operator.index(min_arity),
+            differentiation_category=DifferentiationCategory(differentiation_category),
+            _description=description,
+        )
 
     @property
     def types(self) -> set[str]:
@@ -66,23 +78,19 @@ class FormalParameter:
             self.type_str, self.option, self.min_arity, self.is_homogeneous
         )
 
-    def _taking(self, types: frozenset[str]) -> "FormalParameter":
-        bound = FormalParameter.__new__(FormalParameter)
-        for slot in FormalParameter.__slots__:
-            setattr(bound, slot, getattr(self, slot))
-        bound._types = types
-        return bound
-
     def __repr__(self) -> str:
         facts = keywords(self, "name", "type_str", "description")
         rest = keywords(self, "is_homogeneous", "min_arity", "differentiation_category")
         return f"OpSchema.FormalParameter({facts}, param_option={self.option!r}, {rest})"
 
 
-class Attribute:
+class Attribute(_Part):
     """An attribute, given by its type or by its default. One with a default is never required."""
 
-    __slots__ = ("_default_value", "_description", "name", "required", "type")
+    name: str
+    type: AttrType
+    required: bool
+    _default_value: bytes
 
     @overload
     def __init__(
@@ -104,11 +112,13 @@ class Attribute:
         if (type is None) == (default_value is None):
             raise TypeError(f"attribute {name!r} needs either a type or a default value")
         default = type if hasattr(type, "SerializeToString") else default_value
-        self.name = text(name, "name")
-        self.type = AttrType(type if default is None else default.type)
-        self.required = bool(required) and default is None
-        self._default_value: bytes = b"" if default is None else default.SerializeToString()
-        self._description = description
+        vars(self).update(
+            name=text(name, "name"),
+            type=AttrType(type if default is None else default.type),
+            required=bool(required) and default is None,
+            _default_value=b"" if default is None else default.SerializeToString(),
+            _description=description,
+        )
 
     @property
     def default_value(self) -> AttributeProto:
@@ -126,19 +136,22 @@ class Attribute:
         return f"OpSchema.Attribute({facts})"
 
 
-class TypeConstraintParam:
+class TypeConstraintParam(_Part):
     """A type variable, such as `T`, and the types that it may stand for."""
 
-    __slots__ = ("_allowed", "_description", "type_param_str")
+    type_param_str: str
+    _allowed: tuple[str, ...]
 
     def __init__(
         self, type_param_str: str, allowed_type_strs: Sequence[str], description: str | None = ""
     ) -> None:
         if isinstance(allowed_type_strs, str):
             raise TypeError("allowed_type_strs must be a list of str, not one str")
-        self.type_param_str = text(type_param_str, "type_param_str")
-        self._allowed = tuple(allowed_type_strs)
-        self._description = description
+        vars(self).update(
+            type_param_str=text(type_param_str, "type_param_str"),
+            _allowed=tuple(allowed_type_strs),
+            _description=description,
+        )
 
     @property
     def allowed_type_strs(self) -> list[str]:

@@ -82,5 +82,4 @@ def _parameter_row(p: parts.FormalParameter) -> _Parameter:
 def _attribute(row: _Attribute) -> parts.Attribute:
     name, kind, required, default = row
     attribute = parts.Attribute(name, enums.AttrType(kind), None, required=required)
-    attribute._default_value = default
-    return attribute
+    return attribute._with(_default_value=default)

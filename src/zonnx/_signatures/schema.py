@@ -198,7 +198,7 @@ def _typed(
     parameters: Iterable[parts.FormalParameter], allowed: Mapping[str, tuple[str, ...]]
 ) -> list[parts.FormalParameter]:
     return [
-        each._taking(type_strings.canonical_set(allowed.get(each.type_str, (each.type_str,))))
+        each._with(_types=type_strings.canonical_set(allowed.get(each.type_str, (each.type_str,))))
         for each in parameters
     ]
 
