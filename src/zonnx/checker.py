@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from zonnx import _core
@@ -26,7 +27,7 @@ from zonnx._storage.files import load_model
 from zonnx._text.errors import PARSE_ERRORS
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
     from typing import TypeAlias, TypeVar
 
     _M = TypeVar("_M", bound=_core.Message)
@@ -264,25 +265,12 @@ def _raise_if_any(problems: Sequence[Problem]) -> None:
     raise error
 
 
-def _on_bytes(kind: type[_core.Message]) -> Callable[..., None]:
-    def check(encoded: bytes, context: CheckerContext, scope: object = None) -> None:
-        _check_part(_parse(kind, encoded), kind, context)
+if TYPE_CHECKING:
+    from zonnx.onnx_cpp2py_export import checker as C
+else:
 
-    return check
-
-
-class C:
-    """Stands for onnx's extension module, whose functions take messages as bytes."""
-
-    CheckerContext = CheckerContext
-    LexicalScopeContext = LexicalScopeContext
-    ValidationError = ValidationError
-
-    check_model = check_model_path = staticmethod(check_model)
-    check_graph = staticmethod(_on_bytes(GraphProto))
-    check_function = staticmethod(_on_bytes(FunctionProto))
-    check_node = staticmethod(_on_bytes(NodeProto))
-    check_attribute = staticmethod(_on_bytes(AttributeProto))
-    check_tensor = staticmethod(_on_bytes(TensorProto))
-    check_sparse_tensor = staticmethod(_on_bytes(SparseTensorProto))
-    check_value_info = staticmethod(_on_bytes(ValueInfoProto))
+    def __getattr__(name: str) -> object:
+        """`C` is built on this module, so it cannot be imported before this is complete."""
+        if name != "C":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return import_module("zonnx.onnx_cpp2py_export.checker")

@@ -47,6 +47,10 @@ def test_parts(kind, part, needed):
         check(zonnx.ModelProto())
 
 
+def test_c_is_the_module_that_onnx_has_there():
+    assert checker.C is zonnx.onnx_cpp2py_export.checker
+
+
 def test_a_context_chooses_the_opset():
     context = checker.C.CheckerContext()
     context.ir_version, context.opset_imports = 9, {"": 19}

@@ -1,6 +1,10 @@
-"""`zonnx.checker` on bytes."""
+"""`zonnx.checker` on bytes. That module calls this one `C`."""
 
-from zonnx.checker import C as _C
+from collections.abc import Callable
+
+from zonnx import _messages, checker
+from zonnx._core import Message, ValidationError
+from zonnx.checker import CheckerContext, LexicalScopeContext, check_model
 
 __all__ = [
     "CheckerContext",
@@ -17,16 +21,19 @@ __all__ = [
     "check_value_info",
 ]
 
-ValidationError = _C.ValidationError
-CheckerContext = _C.CheckerContext
-LexicalScopeContext = _C.LexicalScopeContext
 
-check_attribute = _C.check_attribute
-check_function = _C.check_function
-check_graph = _C.check_graph
-check_model = _C.check_model
-check_model_path = _C.check_model_path
-check_node = _C.check_node
-check_sparse_tensor = _C.check_sparse_tensor
-check_tensor = _C.check_tensor
-check_value_info = _C.check_value_info
+def _on_bytes(kind: type[Message]) -> Callable[..., None]:
+    def check(encoded: bytes, context: CheckerContext, scope: object = None) -> None:
+        checker._check_part(checker._parse(kind, encoded), kind, context)
+
+    return check
+
+
+check_attribute = _on_bytes(_messages.AttributeProto)
+check_function = _on_bytes(_messages.FunctionProto)
+check_graph = _on_bytes(_messages.GraphProto)
+check_model_path = check_model
+check_node = _on_bytes(_messages.NodeProto)
+check_sparse_tensor = _on_bytes(_messages.SparseTensorProto)
+check_tensor = _on_bytes(_messages.TensorProto)
+check_value_info = _on_bytes(_messages.ValueInfoProto)
