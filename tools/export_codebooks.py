@@ -1,11 +1,10 @@
 """Writes the codebooks of DequantizePacked, which are constants of the standard, from `onnx`."""
 
 import json
-from pathlib import Path
 
 from onnx.reference.ops._gguf_codebooks import CODEBOOKS
 
-TARGET = Path(__file__).parents[1] / "src/zonnx/ops/_families/gguf_codebooks.json"
+TARGET = "src/zonnx/ops/_families/gguf_codebooks.json"
 ABOUT = (
     "The IQ codebooks of the ONNX standard's DequantizePacked, which come from GGML (copyright "
     "the ggml authors, MIT licence). A digit is an index into levels, and a word is a row. "
@@ -26,7 +25,7 @@ def _rows(width: int, bits: int, hexadecimal: str) -> list[str]:
     ]
 
 
-def main() -> None:
+def outputs() -> dict[str, str]:
     books = {
         name.removesuffix("_grid"): {
             "width": width,
@@ -35,8 +34,4 @@ def main() -> None:
         }
         for name, (width, levels, bits, text) in CODEBOOKS.items()
     }
-    TARGET.write_text(json.dumps({"about": ABOUT, **books}, indent=1) + "\n")
-
-
-if __name__ == "__main__":
-    main()
+    return {TARGET: json.dumps({"about": ABOUT, **books}, indent=1) + "\n"}

@@ -12,7 +12,7 @@ from tools.message_spec import ROOT
 # Each step is a module whose outputs() maps a path to its text. "spec" reads the installed onnx,
 # "sources" reads spec/, and "docs" imports zonnx, which must first be built from those sources.
 STAGES = {
-    "spec": ["export_messages", "export_operators"],
+    "spec": ["export_messages", "export_operators", "export_codebooks"],
     "sources": ["messages_cpp", "messages_python", "messages_stubs", "operators_cpp"],
     "docs": ["operators_docs", "codegen_docs"],
 }
