@@ -170,7 +170,7 @@ def _size_entry(tensor: TensorProto, entries: dict[str, str], key: str) -> int |
     return int(entries[key])
 
 
-# Other packages import the rest from onnx, underscores notwithstanding.
+# The rest are private in onnx too, and keep their names for code that imports them all the same.
 
 
 def _set_external_data(
@@ -195,7 +195,6 @@ def _set_external_data(
             tensor.external_data.add(key=key, value=str(value))
 
 
-# These three are private in onnx too, and are here for code that imports them all the same.
 def _get_all_tensors(model: ModelProto) -> Iterator[TensorProto]:
     return (tensor for tensor, _ in _core.list_tensors(model, False))
 

@@ -34,7 +34,6 @@ _pack_4bitx2 = partial(packing.pack, bits=4)
 _pack_2bitx4 = partial(packing.pack, bits=2)
 
 to_array = accepts_onnx(arrays.to_array)
-sparse_to_array = accepts_onnx(arrays.sparse_to_array)
 
 
 @accepts_onnx
@@ -157,7 +156,7 @@ def _writer(elem_type: int) -> Callable[[Any], Any]:
 # Sequences and optionals number their element types alike.
 _READERS: dict[int, Callable[[Any, str | None], Any]] = {
     SequenceProto.TENSOR: to_array,
-    SequenceProto.SPARSE_TENSOR: sparse_to_array,
+    SequenceProto.SPARSE_TENSOR: arrays.sparse_to_array,
     SequenceProto.SEQUENCE: to_list,
     SequenceProto.MAP: to_dict,
     SequenceProto.OPTIONAL: to_optional,

@@ -15,8 +15,8 @@ from zonnx._messages import (
     TypeProto,
     ValueInfoProto,
 )
+from zonnx._messages.attribute_kinds import FIELD_OF, KINDS, LIST_OF, SINGLE_OF
 from zonnx._storage.element_types import BY_CODE
-from zonnx._text.attribute_kinds import FIELD_OF, KINDS, LIST_OF, SINGLE_OF
 from zonnx._text.errors import TOO_DEEP
 from zonnx._text.syntax_literals import (
     ELEMENT_CODES,

@@ -18,8 +18,8 @@ from zonnx._messages import (
     TypeProto,
     ValueInfoProto,
 )
+from zonnx._messages.attribute_kinds import FIELD_OF, SINGLE_OF, WORD_OF, kind_of
 from zonnx._text import tensor_values
-from zonnx._text.attribute_kinds import FIELD_OF, SINGLE_OF, WORD_OF, kind_of
 from zonnx._text.errors import TOO_DEEP
 from zonnx._text.numbers import spell_float, spell_floats, spell_integers
 from zonnx._text.syntax_literals import ELEMENT_CODES, NUMBER, TYPE_WORDS, is_identifier

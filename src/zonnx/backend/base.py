@@ -82,8 +82,6 @@ class Backend:
         """`opset_version` among the keywords gives the node's opset, by default the latest."""
         context = checker.DEFAULT_CONTEXT
         if "opset_version" in kwargs:
-            context = type(context)()
-            context.ir_version = IR_VERSION
-            context.opset_imports = {node.domain: kwargs["opset_version"]}
+            context = checker.CheckerContext(IR_VERSION, {node.domain: kwargs["opset_version"]})
         checker.check_node(node, context)
         return None

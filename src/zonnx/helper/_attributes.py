@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 from zonnx._messages import (
     AttributeProto,
@@ -12,33 +12,19 @@ from zonnx._messages import (
     TensorProto,
     TypeProto,
 )
-
-
-class _Kind(NamedTuple):
-    """One kind of value: what Python calls it, and how an attribute holds one or a list."""
-
-    accepts: type | tuple[type, ...]
-    single_type: int
-    single_field: str
-    list_type: int
-    list_field: str
-
+from zonnx._messages.attribute_kinds import FIELD_OF, LIST_OF, SINGLE_OF
 
 _A = AttributeProto
 # Integers are Real too, so they come first.
-_KINDS = (
-    _Kind(Integral, _A.INT, "i", _A.INTS, "ints"),
-    _Kind(Real, _A.FLOAT, "f", _A.FLOATS, "floats"),
-    _Kind((str, bytes), _A.STRING, "s", _A.STRINGS, "strings"),
-    _Kind(TensorProto, _A.TENSOR, "t", _A.TENSORS, "tensors"),
-    _Kind(
-        SparseTensorProto, _A.SPARSE_TENSOR, "sparse_tensor", _A.SPARSE_TENSORS, "sparse_tensors"
-    ),
-    _Kind(GraphProto, _A.GRAPH, "g", _A.GRAPHS, "graphs"),
-    _Kind(TypeProto, _A.TYPE_PROTO, "tp", _A.TYPE_PROTOS, "type_protos"),
-)
-_SINGLE_FIELDS = {kind.single_type: kind.single_field for kind in _KINDS}
-_LIST_FIELDS = {kind.list_type: kind.list_field for kind in _KINDS}
+_CLASSES: dict[int, type | tuple[type, ...]] = {
+    _A.INT: Integral,
+    _A.FLOAT: Real,
+    _A.STRING: (str, bytes),
+    _A.TENSOR: TensorProto,
+    _A.SPARSE_TENSOR: SparseTensorProto,
+    _A.GRAPH: GraphProto,
+    _A.TYPE_PROTO: TypeProto,
+}
 _INT, _FLOAT, _STRING, _INTS, _STRINGS = _A.INT, _A.FLOAT, _A.STRING, _A.INTS, _A.STRINGS
 _ONLY_INT = {int}
 
@@ -74,19 +60,19 @@ def build_attribute(
             return new(name=key, type=_INTS, ints=value)
 
     if kind := _kind_of({type(value)}):
-        if attr_type not in (None, kind.single_type):
-            raise _mismatch(key, f"'{type_name(kind.single_type)}'", attr_type)
-        return new(name=key, type=kind.single_type, **{kind.single_field: _stored(value)})
+        if attr_type not in (None, kind):
+            raise _mismatch(key, f"'{type_name(kind)}'", attr_type)
+        return new(name=key, type=kind, **{FIELD_OF[kind]: _stored(value)})
     if not isinstance(value, Iterable):
         raise TypeError(f"attribute {key!r} cannot hold a {type(value).__name__}")
     items = list(value)
     if attr_type is None:
         attr_type = _infer_list_type(key, items)
-    elif attr_type not in _LIST_FIELDS:
+    elif attr_type not in SINGLE_OF:
         raise _mismatch(key, "of a list", attr_type)
     if attr_type in (_INTS, _STRINGS):
         items = [_stored(item) for item in items]
-    return new(name=key, type=attr_type, **{_LIST_FIELDS[attr_type]: items})
+    return new(name=key, type=attr_type, **{FIELD_OF[attr_type]: items})
 
 
 def make_attribute_ref(
@@ -111,11 +97,10 @@ def get_attribute_value(attr: AttributeProto) -> Any:
             f"attribute {attr.name!r} has no value: it is a reference to {attr.ref_attr_name!r}"
         )
     attr_type = attr.type
-    if attr_type in _SINGLE_FIELDS:
-        return getattr(attr, _SINGLE_FIELDS[attr_type])
-    if attr_type in _LIST_FIELDS:
-        return list(getattr(attr, _LIST_FIELDS[attr_type]))
-    return None
+    if attr_type not in FIELD_OF:
+        return None
+    value = getattr(attr, FIELD_OF[attr_type])
+    return list(value) if attr_type in SINGLE_OF else value
 
 
 def get_node_attr_value(node: NodeProto, attr_name: str) -> Any:
@@ -128,13 +113,12 @@ def get_node_attr_value(node: NodeProto, attr_name: str) -> Any:
 
 
 def type_name(attr_type: int) -> str:
-    known = attr_type in _SINGLE_FIELDS or attr_type in _LIST_FIELDS
-    return AttributeProto.AttributeType.Name(attr_type) if known else "UNDEFINED"
+    return AttributeProto.AttributeType.Name(attr_type) if attr_type in FIELD_OF else "UNDEFINED"
 
 
-def _kind_of(classes: set[type]) -> _Kind | None:
-    for kind in _KINDS:
-        if all(issubclass(cls, kind.accepts) for cls in classes):
+def _kind_of(classes: set[type]) -> int | None:
+    for kind, accepted in _CLASSES.items():
+        if all(issubclass(cls, accepted) for cls in classes):
             return kind
     return None
 
@@ -144,7 +128,7 @@ def _infer_list_type(key: str, items: list[Any]) -> int:
         raise ValueError(f"attribute {key!r}: an empty list has no type: pass attr_type")
     classes = set(map(type, items))
     if kind := _kind_of(classes):
-        return kind.list_type
+        return LIST_OF[kind]
     names = " and ".join(sorted(cls.__name__ for cls in classes))
     raise ValueError(f"attribute {key!r} cannot hold a list of {names}")
 

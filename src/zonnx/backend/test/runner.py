@@ -97,7 +97,7 @@ class Runner:
         where = f"{model_dir}: outputs" if model_dir else "outputs"
         assert_similar(list(ref_outputs), list(outputs), rtol, atol, where)
 
-    def _class(self, name: str, cases: Iterable[TestCase]) -> type[unittest.TestCase]:
+    def _class(self, name: str, cases: Sequence[TestCase]) -> type[unittest.TestCase]:
         members: dict[str, Any] = {"__module__": self._parent_module or __name__}
         for device in _DEVICES:
             is_supported = self.backend.supports_device(device)

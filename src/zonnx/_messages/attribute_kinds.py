@@ -1,4 +1,4 @@
-"""The types of attributes, by the words that the ONNX syntax has for them."""
+"""The types of attributes: the field that holds each, and its word in the ONNX syntax."""
 
 from zonnx._messages import AttributeProto
 
