@@ -27,6 +27,7 @@ OPERATIONS = [
     (_dims.maximum, max),
     (_dims.ceil_div, lambda x, y: -(-x // y)),
     (_dims.broadcast, integer_broadcast),
+    (_dims.otherwise, lambda x, y: x or y),
 ]
 
 
@@ -95,6 +96,8 @@ def test_what_is_called_certain_holds_everywhere(seed):
         (_dims.minimum(a, a + b), "a"),
         (_dims.broadcast(a, b), "(a if a != 1 else b)"),
         (_dims.broadcast(a, _dims.minimum(a, 512)), "a"),
+        (_dims.otherwise(3 * a, a * b), "3 * a"),
+        (_dims.broadcast(a, _dims.otherwise(a, 8)), "a"),
     ],
 )
 def test_simplest_form(dim, text):

@@ -31,13 +31,13 @@ def evaluated(dims, **sizes):
     [
         ("b, s, 768", "b, s", [12, 64], "b, s, 12, 64"),
         ("b, s, 768", "b, s", [-1, 64], "b, s, 12, 64"),
-        ("b, 12, s, 64", "b, s", [-1], "b, s, 768"),
-        ("s, b, 768", "b, s", [768], "b, s, 768"),
-        ("b, s, 768", "s", [-1, 64], "s, 12*b, 64"),
+        ("b, 12, s, 64", "b, s", [-1], "b, (s or 12), (768*s) // (s or 12)"),
+        ("s, b, 768", "b, s", [768], "(b or s), (s or b), 768"),
+        ("b, s, 768", "s", [-1, 64], "(s or b), (12*b*s) // (s or b), 64"),
         ("n, 4", "m", [4], "n, 4"),
     ],
 )
-def test_reshape_keeps_computed_sizes_simple(x, leading, rest, wanted):
+def test_reshape_with_computed_sizes(x, leading, rest, wanted):
     nodes = f"{listed(r=rest)} l = Shape(z) t = Concat<axis = 0>(l, r) y = Reshape(x, t)"
     found = type_of_y(f"float[{x}] x, float[{leading}] z", nodes)
     assert str(found).replace(" * ", "*") == f"float[{wanted}]"

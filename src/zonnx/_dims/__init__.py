@@ -7,6 +7,7 @@ means "always equal", and `!=` only "not known to be equal": see `differ` and `a
 from zonnx._dims.algebra import (
     Dim,
     Expr,
+    alternatives,
     at_most,
     bounds,
     broadcast,
@@ -17,16 +18,19 @@ from zonnx._dims.algebra import (
     maximum,
     minimum,
     next_serial,
+    otherwise,
     substitute,
     symbol,
     symbols_in,
     unknown,
+    zero_factors,
 )
 from zonnx._dims.text import parse, to_text
 
 __all__ = [
     "Dim",
     "Expr",
+    "alternatives",
     "at_most",
     "bounds",
     "broadcast",
@@ -37,10 +41,12 @@ __all__ = [
     "maximum",
     "minimum",
     "next_serial",
+    "otherwise",
     "parse",
     "substitute",
     "symbol",
     "symbols_in",
     "to_text",
     "unknown",
+    "zero_factors",
 ]

@@ -1,4 +1,4 @@
-"""Interned integer polynomials over symbols, floor division, modulo, min, max and broadcast."""
+"""Interned integer polynomials over symbols, `//`, `%`, min, max, broadcast and `or`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ MAX_WEIGHT = 160
 # So does one with a larger coefficient. Bounds beyond it count as infinite.
 MAX_NUMBER = 2**128
 
-Kind = Literal["symbol", "unknown", "floordiv", "mod", "min", "max", "broadcast"]
+Kind = Literal["symbol", "unknown", "floordiv", "mod", "min", "max", "broadcast", "or"]
 Bounds = tuple[float, float]
 
 
@@ -207,6 +207,33 @@ def broadcast(*dims: Dim) -> Dim:
     return _unordered("broadcast", kept, (max(min(lows), 0), max(highs)))
 
 
+@_memoised
+def otherwise(size: Dim, fallback: Dim) -> Dim:
+    """`size or fallback`, as Python has it."""
+    if size == 0:
+        return fallback
+    if differ(size, 0) or all(divide_exactly(fallback, f) is not None for f in zero_factors(size)):
+        return size
+    (low, high), (least, most) = bounds(size), bounds(fallback)
+    return _atom("or", (size, fallback), (min(low or 1, least), max(high, most)))
+
+
+def alternatives(dim: Dim) -> tuple[Dim, ...]:
+    """The size and the fallback of what `otherwise` left undecided. Nothing for any other."""
+    atom = dim.atom if isinstance(dim, Expr) else None
+    return atom.operands if atom and atom.kind == "or" else ()
+
+
+@_memoised
+def zero_factors(dim: Dim) -> tuple[Expr, ...]:
+    """Factors of `dim` that may be 0. If it is not 0 itself, it is 0 only with one of them."""
+    if not isinstance(dim, Expr):
+        return ()
+    common = _common_factor(dim)
+    factors = [*(atom.expr for atom in _terms(common)[0][0]), dim // common]
+    return tuple(f for f in dict.fromkeys(factors) if isinstance(f, Expr) and not differ(f, 0))
+
+
 def divide_exactly(dividend: Dim, divisor: Dim) -> Dim | None:
     """The polynomial that gives `dividend` when multiplied by `divisor`, if there is one."""
     if divisor == 0:
@@ -239,11 +266,13 @@ def symbols_in(dim: Dim) -> set[Expr]:
 
 
 def substitute(dim: Dim, replacements: Mapping[Expr, Dim]) -> Dim:
-    """`dim` with symbols replaced. It is an int if all of them are replaced by ints."""
+    """`dim` with symbols or other atoms replaced. It is an int if all are replaced by ints."""
 
     def rebuilt(atom: Atom) -> Dim:
-        if not atom.operands:
-            return replacements.get(atom.expr, atom.expr)
+        if (whole := atom.expr) in replacements or not atom.operands:
+            return replacements.get(whole, whole)
+        if atom.kind == "or" and differ(size := substitute(atom.operands[0], replacements), 0):
+            return size  # The fallback may have no value here.
         return _BUILDERS[atom.kind](*(substitute(part, replacements) for part in atom.operands))
 
     total: Dim = 0
@@ -258,6 +287,7 @@ _BUILDERS: dict[Kind, Callable[..., Dim]] = {
     "min": minimum,
     "max": maximum,
     "broadcast": broadcast,
+    "or": otherwise,
 }
 
 
@@ -469,6 +499,8 @@ def _unordered(kind: Kind, operands: list[Dim], limits: Bounds) -> Dim:
 
 def _is_one_only_with(dim: Dim, other: Dim) -> bool:
     """Whether `other` is 1 whenever `dim` is, as `min(n, 512)` is for `n`."""
+    if alternatives(other)[:1] == (dim,):
+        return True
     if not isinstance(dim, Expr) or symbols_in(dim) != {dim}:
         return False
     try:

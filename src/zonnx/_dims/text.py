@@ -75,6 +75,8 @@ def _atom(atom: Atom, name: Namer) -> str:
         return name(atom)
     if atom.kind in ("min", "max"):
         return f"{atom.kind}({', '.join(to_text(operand, name) for operand in atom.operands)})"
+    if atom.kind == "or":
+        return f"({' or '.join(to_text(operand, name) for operand in atom.operands)})"
     *first, last = (_operand(operand, name) for operand in atom.operands)
     if atom.kind == "broadcast":
         return f"({''.join(f'{size} if {size} != 1 else ' for size in first)}{last})"

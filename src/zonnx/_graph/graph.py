@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from zonnx._core import ValidationError
+from zonnx._dims import Expr
 from zonnx._graph.node import GraphBase, Node
 from zonnx._graph.value import Value
 from zonnx._messages import (
@@ -289,6 +290,8 @@ class Model:
         self.opsets: dict[str, int] = {}
         self.graph = Graph(self)
         self.functions: dict[FunctionId, Function] = {}
+        # What inference found out: whether the model fails while these sizes are all below limits.
+        self._fails_below: dict[frozenset[tuple[Expr, int]], bool] = {}
 
     def all_opsets(self) -> dict[str, int]:
         """For a domain that the model does not import, the first function that does decides."""

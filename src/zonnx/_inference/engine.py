@@ -28,6 +28,7 @@ from zonnx._graph.value import Value
 from zonnx._inference import small_values
 from zonnx._inference.context import apply_user_function
 from zonnx._inference.elements import with_implied_elements
+from zonnx._inference.fallbacks import needs_an_empty_axis, without_dead_fallbacks
 from zonnx._inference.merging import (
     declared_type,
     merge,
@@ -83,6 +84,7 @@ class Inference:
 
     def model(self, model: Model) -> None:
         callees_first(model)
+        model._fails_below.clear()
         if not self.policy.trusts_declarations:
             for value in model.graph.inputs:
                 (value.type,) = self._named([without_placeholders(value.type)])
@@ -206,6 +208,8 @@ class Inference:
         operator = self.operator_of(node)
         types = list(self._results(node, operator))[: len(node.outputs)]
         types += [UNKNOWN] * (len(node.outputs) - len(types))
+        if node.op_type == "Reshape":
+            types = [without_dead_fallbacks(t, partial(self._is_never_zero, node)) for t in types]
         types = with_implied_elements(node, operator, types)
         if self.policy.checks_types and operator.schema:
             check_types(node, operator.schema, types)
@@ -215,6 +219,15 @@ class Inference:
             self._fail(node, InferenceError("its result overflows int64"))
             return types
         return self._named(small_values.propagate(node, operator, types))
+
+    def _is_never_zero(self, node: Node, size: Expr) -> bool:
+        """onnx takes it for granted that no named size is 0. Otherwise it has to be shown."""
+        if self.policy.trusts_declarations:
+            return needs_an_empty_axis(size)
+        from zonnx._inference.trials import rules_out_zero
+
+        model = node.graph.model if node.graph else None
+        return model is not None and rules_out_zero(model, size)
 
     def _named(self, types: list[Type]) -> list[Type]:
         return list(map(small_values.with_symbols, types)) if self.policy.names_elements else types

@@ -39,13 +39,7 @@ def reshape_shape(x: TensorType, shape: TensorType | None, *, allowzero: int = 0
 
 
 def _plain_size(source: Shape | None, target: Shape, axis: int, allowzero: int) -> Dim | None:
-    """The size that an entry stands for; None if only the number of elements may tell.
-
-    A computed entry that comes out as 0 copies a size too, and spelling that out would bury every
-    size of a transformer in case distinctions. So the entry is taken at its word if it can be 0
-    only where some tensor is empty. That is exact whenever tensors have elements, and for an empty
-    one unless a -1 or a second 0 lets the miscopy succeed.
-    """
+    """The size that an entry stands for; None if the number of elements may tell it better."""
     entry = target[axis]
     if isinstance(entry, int):
         if entry != 0 or allowzero:
@@ -58,30 +52,19 @@ def _plain_size(source: Shape | None, target: Shape, axis: int, allowzero: int) 
     # Beside a -1 nothing else is negative, and neither is a product of the input's sizes.
     if not (_dims.at_most(0, entry) or -1 in target or (is_factor and entry.bounds[1] > 0)):
         return None
-    if allowzero or is_factor:
+    if allowzero:
         return or_fresh(entry)
-    if source is not None and (
-        _copies_nothing_new(source, axis, entry) or _vanishes_with(source, entry)
-    ):
-        return or_fresh(entry)
-    is_opaque = source is None or is_vague(*source)
-    return or_fresh(entry) if is_opaque and _needs_an_empty_axis(entry) else None
+    if source is None:
+        return or_fresh(_dims.otherwise(entry, _dims.unknown()))
+    size = _actual_size(source, axis, entry)
+    if size != entry and (is_factor or _vanishes_with(source, entry)):
+        return or_fresh(size if _copy_may_fit(source, target, axis) else entry)
+    return or_fresh(size) if size == entry or is_vague(*source) else None
 
 
-def _needs_an_empty_axis(entry: Dim) -> bool:
-    """Whether `entry` is 0 only if one of its sizes is: true of `n * m`, and not of `n // 2`."""
-    sizes = {size: size + 1 for size in _dims.symbols_in(entry) if size.bounds[0] == 0}
-    return _dims.differ(_dims.substitute(entry, sizes), 0)
-
-
-def _copies_nothing_new(source: Shape, axis: int, entry: Dim) -> bool:
-    """Whether `entry` is never 0, or only where there is no other size to copy."""
-    return (
-        _dims.differ(entry, 0)
-        or axis >= len(source)
-        or source[axis] == 0
-        or _dims.divide_exactly(source[axis], entry) is not None
-    )
+def _actual_size(source: Shape, axis: int, entry: Dim) -> Dim:
+    """A computed entry that comes out as 0 copies a size too."""
+    return _dims.otherwise(entry, source[axis]) if axis < len(source) else entry
 
 
 def _vanishes_with(source: Shape, entry: Expr) -> bool:
@@ -90,6 +73,19 @@ def _vanishes_with(source: Shape, entry: Expr) -> bool:
         return entry.name is not None and _dims.substitute(math.prod(source), {entry: 0}) == 0
     except ZeroDivisionError:
         return False
+
+
+def _copy_may_fit(source: Shape, target: Shape, axis: int) -> bool:
+    """Whether an empty input can be reshaped when the entry is 0 and copies a size that is not.
+
+    That takes a -1, or another size that is 0 at the same time.
+    """
+    copied = _dims.zero_factors(source[axis])
+    others = (_actual_size(source, i, entry) for i, entry in enumerate(target) if i != axis)
+    return -1 in target or any(
+        size == 0 or not _dims.at_most(0, size) or set(_dims.zero_factors(size)) - set(copied)
+        for size in others
+    )
 
 
 def _settle_by_count(sizes: list[Dim | None], source: Shape, target: Shape) -> None:
@@ -104,7 +100,7 @@ def _settle_by_count(sizes: list[Dim | None], source: Shape, target: Shape) -> N
     for axis, entry in enumerate(target):
         never_negative = entry != -1 and (-1 in target or _dims.at_most(0, entry))
         if sizes[axis] is None and never_negative:
-            sizes[axis] = or_fresh(entry + source[axis] * (1 - _dims.minimum(entry, 1)))
+            sizes[axis] = or_fresh(_actual_size(source, axis, entry))
     if -1 in target:
         require(others() != 0, "the -1 in shape could be any size, since another one is 0")
         sizes[target.index(-1)] = count // others()
@@ -138,7 +134,7 @@ def _needs_no_allowzero(source: Shape | None, target: Shape) -> bool:
     # With allowzero, a target that has a -1 may not have a 0.
     return -1 in target or all(
         _dims.differ(entry, 0)
-        or (source is not None and axis < len(source) and _copies_nothing_new(source, axis, entry))
+        or (axis < len(source or ()) and _actual_size(source or (), axis, entry) == entry)
         for axis, entry in enumerate(target)
     )
 

@@ -1,0 +1,103 @@
+"""Shows that a size is never 0, by inferring the model on the inputs for which it would be.
+
+A transformer that gets no tokens fails at some node, so its shapes need no case for that.
+"""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+
+from zonnx import _dims
+from zonnx._core import ValidationError
+from zonnx._dims import Expr
+from zonnx._graph.graph import Graph, Model
+from zonnx._graph.node import Node
+from zonnx._graph.types import VARYING, Type, dims_in, map_dims
+from zonnx._graph.value import Value
+from zonnx._inference.dim_names import values_of
+from zonnx._inference.engine import Inference
+from zonnx.ops._shapes import InferenceError
+
+# A trial may take as long as inference itself.
+_MAX_TRIALS = 16
+# The largest limits that are tried, which cover the strides of image and audio encoders.
+_LIMITS = range(2**16)
+_CONVOLUTIONS = "Conv", "ConvInteger", "QLinearConv"
+
+
+def rules_out_zero(model: Model, size: Expr) -> bool:
+    """Whether the model is sure to fail on all inputs for which `size` is 0."""
+    given = {dim for value in model.graph.inputs for dim in dims_in(value.type)} - {VARYING}
+    limits = {
+        symbol: limit
+        for symbol in _dims.symbols_in(size) & given
+        if (limit := _nonzero_from(size, symbol)) in _LIMITS
+    }
+    known, key = model._fails_below, frozenset(limits.items())
+    if limits and key not in known and len(known) < _MAX_TRIALS:
+        known[key] = 0 in limits.values() or _fails_below(model.graph, limits)
+    return known.get(key, False)
+
+
+def _nonzero_from(size: Expr, symbol: Expr) -> int:
+    """A value of `symbol` from which on `size` is not 0; past `_LIMITS` if none is found."""
+
+    def is_enough(least: int) -> bool:
+        try:
+            return _dims.differ(_dims.substitute(size, {symbol: symbol + least}), 0)
+        except ZeroDivisionError:
+            return False
+
+    return 1 if is_enough(1) else bisect_left(_LIMITS, True, key=is_enough)
+
+
+def _fails_below(graph: Graph, limits: Mapping[Expr, int]) -> bool:
+    small = {symbol: _dims.unknown(0, limit - 1) for symbol, limit in limits.items()}
+    before = [(value, value._type) for value in values_of(graph)]
+    try:
+        for value in graph.inputs:
+            if any(dim in small for dim in dims_in(value.type)):
+                value.type = map_dims(value.type, lambda dim: _dims.substitute(dim, small))
+        _Trial().graph(graph)
+    except _Failure:
+        return True
+    except (InferenceError, ValidationError):
+        pass
+    finally:
+        for value, type_ in before:
+            value._type = type_
+    return False
+
+
+class _Failure(Exception):
+    pass
+
+
+class _Trial(Inference):
+    """Stops at a node that is sure to run and to fail. What the model declares is no evidence."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._choose = lambda inferred, declared: inferred
+        self._open_branches = 0
+
+    def _output_types(self, node: Node) -> list[Type]:
+        branches = bool(node.subgraphs)
+        self._open_branches += branches
+        try:
+            types = super()._output_types(node)
+            convolves = node.op_type in _CONVOLUTIONS and not node.domain and bool(types)
+            if convolves and any(_dims.at_most(size, 0) for size in [*dims_in(types[0])][2:]):
+                raise InferenceError("its window does not fit its input")
+            return types
+        except InferenceError:
+            if not self._open_branches:
+                raise _Failure from None
+            raise
+        finally:
+            self._open_branches -= branches
+
+    def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
+        return inferred
+
+    def _is_never_zero(self, node: Node, size: Expr) -> bool:
+        return False
