@@ -68,6 +68,15 @@ TEST(loads_what_it_saves) {
   }
 }
 
+TEST(any_message_has_a_file_of_its_own) {
+  const TensorProto saved = sample_model().graph->initializer[0];
+  save_message(saved, "tensor.pb");
+  TensorProto loaded;
+  loaded.doc_string = "to be replaced";
+  load_into(loaded, "tensor.pb");
+  EXPECT(loaded == saved);
+}
+
 TEST(names_a_missing_file) {
   EXPECT_THROWS(std::filesystem::filesystem_error, "absent.onnx", load_model("absent.onnx"));
 }

@@ -129,6 +129,13 @@ def test_a_message_takes_its_ancestor_as_that_was(fill):
     assert graph == GraphProto(node=[{"attribute": [{"g": before}]}])
 
 
+def test_a_message_can_be_appended_to_a_list_inside_it():
+    graph = GraphProto(node=[{"attribute": [{}]}])
+    before = copy.deepcopy(graph)
+    graph.node[0].attribute[0].graphs.append(graph)
+    assert graph == GraphProto(node=[{"attribute": [{"graphs": [before]}]}])
+
+
 def test_a_type_can_be_wrapped_in_place():
     kind = TypeProto(tensor_type={"elem_type": 1})
     kind.sequence_type.elem_type.CopyFrom(kind)

@@ -38,6 +38,10 @@ SPELLINGS = {
             float_data=[2], int32_data=[-7], int64_data=[-(2**63)], uint64_data=[2**64 - 1]
         ),
     ),
+    "a single double in a packed field": (
+        tag(10, wire.FIXED64) + struct.pack("<d", 0.1),
+        TensorProto(double_data=[0.1]),
+    ),
     "runs and single numbers mixed": (
         delimited(4, bytes(4000)) + float32(4, 3) + delimited(4) + delimited(4, bytes(4000)),
         TensorProto(float_data=[0] * 1000 + [3] + [0] * 1000),
@@ -103,6 +107,11 @@ MALFORMED = {
     "group never opened": tag(77, wire.GROUP_END),
     "group closed by another": tag(77, wire.GROUP_START) + tag(78, wire.GROUP_END),
     "length past the parent": delimited(7, tag(2, 2), varint(4)) + delimited(6, "enough bytes"),
+    "groups nested past the limit": tag(77, wire.GROUP_START) * 20_000
+    + tag(77, wire.GROUP_END) * 20_000,
+    "types nested past the limit": delimited(
+        7, delimited(11, delimited(2, wire.nested([9, 1], 20_000)))
+    ),
     "huge length": tag(7, wire.DELIMITED) + varint(2**40),
     "run ends inside a float": delimited(7, delimited(5, delimited(4, bytes(5)))),
     "run ends inside a varint": delimited(7, delimited(5, delimited(7, b"\xff"))) + integer(1, 1),
@@ -182,11 +191,15 @@ def test_nesting_is_read_up_to_the_limit():
 
 
 def test_a_tree_edited_past_the_limit_is_refused_and_freed():
-    root = graph = GraphProto()
-    for _ in range(30_000):
-        graph = graph.node.add().attribute.add().g
+    def deep_tree():
+        root = graph = GraphProto()
+        for _ in range(30_000):
+            graph = graph.node.add().attribute.add().g
+        return root
+
+    root = deep_tree()
     with pytest.raises(EncodeError, match="256"):
         root.SerializeToString()
-    for action in (copy.deepcopy, str):
+    for action in (copy.deepcopy, str, deep_tree().__eq__):
         with pytest.raises(ValueError, match="256"):
             action(root)

@@ -53,6 +53,13 @@ def test_raw_data_is_viewed_read_only_and_outlives_the_tensor():
     assert_identical(view, values)
 
 
+def test_a_tensor_does_not_follow_the_array_that_it_was_made_from():
+    values = np.ones(1 << 16, np.float32)
+    tensor = from_array(values)
+    values[:] = 2
+    assert set(to_array(tensor)) == {1}
+
+
 @pytest.mark.parametrize("name", ["w", "we", "wei", "weig"])
 def test_parsed_data_is_aligned_wherever_it_lay(name):
     values = np.arange(1 << 16, dtype=np.float64)

@@ -39,13 +39,13 @@ def put_reference(folder, dims=(2,), **entries):
     return put(folder / "m.onnx", model_of(external_tensor("w", dims, **entries)))
 
 
-def hub_cache(root):
+def hub_cache(root, subfolder):
     """The Hugging Face layout: a snapshot of links into a folder of blobs."""
     put_model(root / "blobs", external=True)
-    (snapshot := root / "snapshots" / "main").mkdir(parents=True)
+    (snapshot := root / "snapshots" / "main" / subfolder).mkdir(parents=True)
     for name, blob in ("m.onnx", "a1"), ("m.onnx.data", "b2"):
         (root / "blobs" / name).rename(root / "blobs" / blob)
-        (snapshot / name).symlink_to(f"../../blobs/{blob}")
+        (snapshot / name).symlink_to(os.path.relpath(root / "blobs" / blob, snapshot))
     return snapshot / "m.onnx"
 
 
@@ -129,13 +129,23 @@ def test_a_bad_location_is_refused(tmp_path, location, cause):
     (folder / "folder_link").symlink_to(outside.parent)
     (folder / "hard_link").hardlink_to(put(tmp_path / "elsewhere", bytes(8)))
     os.mkfifo(folder / "fifo")
-    with pytest.raises(ValidationError, match=cause):
-        zonnx.load(put_reference(folder, location=location.format(root=tmp_path)))
+    path = put_reference(folder, location=location.format(root=tmp_path))
+    (tensor,) = zonnx.load(path, load_external_data=False).graph.initializer
+    for read in (
+        lambda: zonnx.load(path),
+        lambda: zonnx.load(path, mmap=True),
+        lambda: zonnx.numpy_helper.to_array(tensor, str(folder)),
+        lambda: zonnx.checker.check_model(path),
+    ):
+        with pytest.raises(ValidationError, match=cause):
+            read()
 
 
-def test_a_cache_of_links_is_followed_as_far_as_the_models_own_folder(tmp_path):
-    path = hub_cache(tmp_path / "cache")
+@pytest.mark.parametrize("subfolder", ["", "onnx"])
+def test_a_cache_of_links_is_followed_as_far_as_the_models_own_folder(tmp_path, subfolder):
+    path = hub_cache(tmp_path / "cache", subfolder)
     assert_weights(zonnx.load(path))
+    assert not [p for p in zonnx.checker.find_problems(path) if p.code.startswith("external")]
     tensor = zonnx.load(path, load_external_data=False).graph.initializer[1]
     assert read_external(tensor, ModelFolder(path)) == weights()[1].tobytes()
     assert not tensor.HasField("raw_data")

@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -83,6 +84,21 @@ def test_a_full_disk_leaves_the_folder_as_it_was(tmp_path, external, limit):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert listing(tmp_path) == before
+    assert_weights(zonnx.load(path))
+    assert_weights(model, seed=5)
+
+
+@both_layouts
+def test_killed_in_the_middle_of_a_write(tmp_path, external):
+    source, path = put_model(tmp_path / "new", seed=5), put_model(tmp_path, external)
+    script = textwrap.dedent(f"""
+        import resource, signal, sys, zonnx
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, ({SIZE}, {SIZE}))
+        zonnx.save(zonnx.load(sys.argv[1]), sys.argv[2], save_as_external_data={external})""")
+    killed = subprocess.run([sys.executable, "-B", "-c", script, source, path])
+    assert killed.returncode == -signal.SIGXFSZ
     assert_weights(zonnx.load(path))
 
 

@@ -110,6 +110,29 @@ def test_payloads_across_huge_pages_are_whole_and_aligned(tmp_path, options):
     assert {a.ctypes.data % 64 for a in loaded} == {0}
 
 
+@pytest.mark.parametrize("field", [4, 9], ids=["float_data", "raw_data"])
+@both_modes
+def test_weights_at_any_offset_give_aligned_arrays_with_the_same_bits(tmp_path, field, mmap):
+    signalling_nans = np.full(2000, 0xFF80_0ABC, "<u4").tobytes()
+    for name in "a", "ab", "abc", "abcd":
+        tensor = tensor_header(name, [2000]) + delimited(field, signalling_nans)
+        (array,) = arrays_of(zonnx.load(put(tmp_path / name, model_of(tensor)), mmap=mmap))
+        assert array.flags.aligned and array.tobytes() == signalling_nans
+
+
+@both_modes
+def test_unknown_fields_beside_weights_survive_an_edit_and_a_save(tmp_path, mmap):
+    unknown = integer(90, 7) + group(91, delimited(1, bytes(5000)))
+
+    def contents(name):
+        return model_of(tensor_header(name, [2000]) + delimited(9, bytes(8000)) + unknown) + unknown
+
+    model = zonnx.load(path := put(tmp_path / "m.onnx", contents("old")), mmap=mmap)
+    model.graph.initializer[0].name = "longer"
+    zonnx.save(model, path)
+    assert path.read_bytes() == contents("longer")
+
+
 def test_floats_in_two_runs_are_joined(tmp_path):
     first, second = np.arange(2**20, dtype="<f4"), np.ones(3, "<f4")
     contents = model_of(delimited(4, first.tobytes()) + delimited(4, second.tobytes()))
@@ -138,8 +161,11 @@ def test_rewriting_a_mapped_model_leaves_its_weights_out_of_memory(tmp_path):
 @pytest.mark.parametrize("cause", WRONG_FILES)
 def test_a_wrong_file_is_named_for_what_it_is(tmp_path, cause):
     path = put(tmp_path / "m.onnx", WRONG_FILES[cause])
-    with pytest.raises(zonnx.DecodeError, match=rf"m\.onnx'.*{cause}"):
-        zonnx.load(path)
+    descriptors = os.listdir("/proc/self/fd")
+    for mmap in False, True:
+        with pytest.raises(zonnx.DecodeError, match=rf"m\.onnx'.*{cause}"):
+            zonnx.load(path, mmap=mmap)
+    assert os.listdir("/proc/self/fd") == descriptors
     with pytest.raises(zonnx.DecodeError, match=cause):
         zonnx.load(io.BytesIO(WRONG_FILES[cause]))
 
@@ -184,6 +210,14 @@ def test_a_named_file_object_finds_its_data(tmp_path):
         assert_weights(zonnx.load(file))
 
 
+def test_a_file_object_is_not_bypassed_for_its_descriptor_or_name(tmp_path):
+    with gzip.open(tmp_path / "m.onnx", "wb") as file:
+        zonnx.save(model_bytes(), file)
+    assert gzip.decompress((tmp_path / "m.onnx").read_bytes()) == model_bytes()
+    with gzip.open(tmp_path / "m.onnx") as file:
+        assert_weights(zonnx.load(file))
+
+
 def test_a_pipe_is_read_to_its_end(tmp_path):
     os.mkfifo(path := tmp_path / "m.onnx")
     threading.Thread(target=path.write_bytes, args=[model_bytes()], daemon=True).start()
@@ -195,6 +229,21 @@ def test_a_loaded_model_ignores_its_files(tmp_path, external):
     model = zonnx.load(put_model(tmp_path, external))
     for path in tmp_path.iterdir():
         path.write_bytes(b"")
+    assert_weights(model)
+
+
+@both_layouts
+@both_modes
+def test_a_model_keeps_its_weights_when_their_path_comes_to_mean_others(
+    tmp_path, monkeypatch, external, mmap
+):
+    first, second = (put_model(tmp_path / str(seed), external, seed).parent for seed in (0, 5))
+    monkeypatch.chdir(first)
+    model = zonnx.load("m.onnx", mmap=mmap)
+    monkeypatch.chdir(second)
+    assert_weights(model)
+    for path in second.iterdir():
+        path.replace(first / path.name)
     assert_weights(model)
 
 

@@ -6,6 +6,7 @@ import os
 import resource
 import stat
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -32,6 +33,7 @@ from tests.support.weighted import (
 from zonnx import TensorProto, helper, numpy_helper
 from zonnx._core import ValidationError
 from zonnx._storage.element_types import BY_CODE
+from zonnx.external_data_helper import set_external_data
 
 
 @pytest.fixture
@@ -59,6 +61,16 @@ def test_any_file_name_will_do(tmp_path, monkeypatch, model, name, external):
     assert_weights(zonnx.load(name))
     assert len(listing(tmp_path)) == 1 + external
     assert model.SerializeToString() == model_bytes()
+
+
+@pytest.mark.parametrize("folder", ["my models (2)", "模型", "caf\udce9"])
+def test_the_tools_that_take_paths_work_in_any_folder(tmp_path, model, folder):
+    (folder := tmp_path / folder).mkdir()
+    source, result = str(folder / "вход.onnx"), str(folder / "größe.onnx")
+    zonnx.save(model_with(model.graph.initializer), source, max_shard_bytes=SIZE, location="重み")
+    zonnx.checker.check_model(source, full_check=True)
+    zonnx.shape_inference.infer_shapes_path(source, result)
+    assert_weights(zonnx.load(result))
 
 
 @pytest.mark.parametrize(
@@ -165,6 +177,37 @@ def test_a_bad_location_is_refused(tmp_path, model, location):
     assert (outside.read_bytes(), path.read_bytes()) == (b"mine", model_bytes())
 
 
+@pytest.mark.parametrize("location", ["../w", "..\\w", "{root}/w", "file_link", "folder_link/w"])
+def test_a_mark_cannot_send_weights_out_of_the_folder(tmp_path, model, location):
+    outside, path = put(tmp_path / "w", b"mine"), put_model(tmp_path / "out")
+    (tmp_path / "out" / "file_link").symlink_to(outside)
+    (tmp_path / "out" / "folder_link").symlink_to(tmp_path)
+    set_external_data(model.graph.initializer[0], location.format(root=tmp_path))
+    with pytest.raises(ValidationError, match="data file"):
+        zonnx.save(model, path)
+    assert (outside.read_bytes(), listing(tmp_path)) == (b"mine", ["out", "w"])
+
+
+def test_a_data_files_other_name_keeps_the_old_bytes(tmp_path, model):
+    backup = put(tmp_path / "backup", b"mine")
+    (tmp_path / "m.onnx.data").hardlink_to(backup)
+    zonnx.save(model, tmp_path / "m.onnx", save_as_external_data=True)
+    assert backup.read_bytes() == b"mine"
+    assert_weights(zonnx.load(tmp_path / "m.onnx"))
+
+
+def test_a_save_writes_whole_weights_while_other_threads_replace_them(tmp_path, model):
+    def edit_then_save(turn):
+        for tensor, array in zip(model.graph.initializer, weights(turn), strict=True):
+            tensor.raw_data = array.tobytes()
+        zonnx.save(model, tmp_path / f"{turn}.onnx")
+        return arrays_of(zonnx.load(tmp_path / f"{turn}.onnx"))
+
+    with ThreadPoolExecutor(4) as pool:
+        for arrays in pool.map(edit_then_save, range(24)):
+            assert [set(np.diff(array)) for array in arrays] == [{1}] * 3
+
+
 @both_layouts
 @both_modes
 def test_saving_over_the_source(tmp_path, external, mmap):
@@ -255,6 +298,13 @@ def test_old_modes_are_kept_and_new_ones_follow_the_umask(tmp_path, model):
         0o604,
         0o640,
     ]
+
+
+def test_a_replaced_data_file_keeps_its_mode(tmp_path, model):
+    path = put_model(tmp_path, external=True)
+    (data := tmp_path / "m.onnx.data").chmod(0o606)
+    zonnx.save(model, path, save_as_external_data=True)
+    assert stat.S_IMODE(data.stat().st_mode) == 0o606
 
 
 def test_a_pipe_is_not_replaced(tmp_path):
