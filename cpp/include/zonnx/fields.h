@@ -2,7 +2,7 @@
 //
 //   Scalar<T>   String   Child<M>      optional: has_value(), reset(); read as a default if unset
 //   Numbers<T>  Strings  Messages<M>   repeated: size(), empty(), [], iteration, push_back(),
-//   clear()
+//                                      clear()
 #pragma once
 
 #include <iterator>

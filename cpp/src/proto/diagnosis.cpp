@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proto/data_names.h"
 #include "zonnx/codec.h"
 
 namespace zonnx::detail {
@@ -34,8 +35,9 @@ std::string_view identify_text(std::string_view head) {
   for (const char byte : head) {
     if (byte == '\n' || byte == '\r' || byte == '\t') continue;
     if (is_control(byte)) return {};
-    text += byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
+    text += byte;
   }
+  text = lower_case(std::move(text));
   if (text.find("<html") != text.npos || text.find("<!doctype html") != text.npos) {
     return "an HTML page: the download gave a web page instead of the file";
   }
