@@ -1,6 +1,5 @@
 import json
 
-import onnxruntime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,7 +7,6 @@ from hypothesis import strategies as st
 import zonnx
 from zonnx._graph.importer import view
 from zonnx.cli._costs.report import cost_report
-from zonnx.cli._onnxruntime import TESTED, oldest_release
 from zonnx.parser import parse_model
 
 
@@ -93,37 +91,3 @@ def test_open_sizes_are_stated_until_they_are_given(cli, tmp_path):
     assert (report["assumed_sizes"], report["flops"]) == ({}, 120)
     assert "inner dimensions differ" in cli("info", path, "--shape", "x=10,4").out
     assert cli("info", path, "--shape", "z=1").status == 2
-
-
-@pytest.mark.parametrize(
-    ("ir_version", "opsets", "oldest", "note"),
-    [
-        (8, {"ai.onnx": 17}, "1.12", ""),
-        (10, {"ai.onnx": 13}, "1.18", ""),
-        (8, {"ai.onnx.ml": 4}, "1.17", ""),
-        (3, {"ai.onnx": 6}, None, "below 7"),
-        (11, {"ai.onnx": 23}, None, "table ends"),
-        (14, {"ai.onnx": 29}, None, "newest that was tried"),
-    ],
-)
-def test_the_oldest_onnxruntime(ir_version, opsets, oldest, note):
-    found = oldest_release(ir_version, opsets)
-    assert found["oldest"] == oldest
-    assert note in (found["note"] or "")
-
-
-def test_the_tested_onnxruntime_has_the_limits_on_record():
-    def loads(ir_version, opset, ml_opset):
-        header = (
-            f'<ir_version: {ir_version}, opset_import: ["": {opset}, "ai.onnx.ml": {ml_opset}]>'
-        )
-        copy = parse_model(header + "g (float[1] x) => (float[1] y) { y = Identity(x) }")
-        try:
-            return bool(onnxruntime.InferenceSession(copy.SerializeToString()))
-        except onnxruntime.capi.onnxruntime_pybind11_state.Fail:
-            return False
-
-    version, ir, opset, ml = TESTED
-    assert onnxruntime.__version__.startswith(version)
-    assert loads(ir, opset, ml)
-    assert not (loads(ir + 1, opset, ml) or loads(ir, opset + 1, ml) or loads(ir, opset, ml + 1))

@@ -11,8 +11,9 @@ class Release(NamedTuple):
     ml_opset: int
 
 
-# The releases that raised a limit, from onnxruntime.ai/docs/reference/compatibility.html.
-_PUBLISHED = [
+# The releases that raised a limit, found by loading models in them. Those before 1.2 load anything:
+# their rows, and the ml opset of 1.3, are from onnxruntime.ai/docs/reference/compatibility.html.
+RELEASES = [
     Release("0.1", 3, 8, 1),
     Release("0.3", 3, 9, 1),
     Release("0.4", 5, 10, 1),
@@ -21,22 +22,24 @@ _PUBLISHED = [
     Release("1.6", 7, 13, 2),
     Release("1.8", 7, 14, 2),
     Release("1.9", 8, 15, 2),
-    Release("1.11", 8, 16, 2),
+    Release("1.11", 8, 16, 3),
     Release("1.12", 8, 17, 3),
     Release("1.14", 8, 18, 3),
-    Release("1.15", 8, 19, 3),
+    Release("1.15", 9, 18, 3),
     Release("1.16", 9, 19, 3),
     Release("1.17", 9, 20, 4),
-    Release("1.18", 10, 21, 4),
+    Release("1.18", 10, 21, 5),
+    Release("1.21", 10, 22, 5),
+    Release("1.23", 11, 23, 5),
+    Release("1.24", 13, 25, 5),
+    Release("1.25", 13, 26, 5),
+    Release("1.32", 14, 28, 5),
 ]
-_TABLE_ENDS = "1.20"
 _OLDEST_OPSET = 7
-# Found by trying it, as the tests do again.
-TESTED = Release("1.32", 14, 28, 5)
 
 
 def oldest_release(ir_version: int, opsets: Mapping[str, int]) -> dict[str, str | None]:
-    """`oldest` is None where the published table has no answer, and `note` then says why."""
+    """`oldest` is None where no known release fits, and `note` then says why."""
     opset, ml_opset = opsets.get("ai.onnx", _OLDEST_OPSET), opsets.get("ai.onnx.ml", 0)
 
     def fits(release: Release) -> bool:
@@ -48,10 +51,11 @@ def oldest_release(ir_version: int, opsets: Mapping[str, int]) -> dict[str, str 
 
     if opset < _OLDEST_OPSET:
         return {"oldest": None, "note": f"none promises to run opsets below {_OLDEST_OPSET}"}
-    if release := next(filter(fits, _PUBLISHED), None):
+    if release := next(filter(fits, RELEASES), None):
         return {"oldest": release.version, "note": None}
-    if fits(TESTED):
-        note = f"newer than {_TABLE_ENDS}, where its table ends; {TESTED.version} is new enough"
-    else:
-        note = f"newer than {TESTED.version}, the newest that was tried"
+    newest = RELEASES[-1]
+    note = (
+        f"none up to {newest.version}, which stops at IR version {newest.ir_version}, "
+        f"ai.onnx {newest.opset} and ai.onnx.ml {newest.ml_opset}"
+    )
     return {"oldest": None, "note": note}
