@@ -195,6 +195,15 @@ def test_run_is_not_misled_by_a_node_that_took_in_another(diff):
     assert (status, report["run"]["first_divergence"]) == (1, None)
 
 
+@pytest.mark.parametrize(("index", "first"), [(0, None), (1, "s")])
+def test_another_shape_diverges_only_if_that_has_an_effect(diff, index, first):
+    body = "<int64 i = {%d}> { s = Shape%s(x) n = Gather(s, i) y = Neg(n) }"
+    ports = "(float[2, 3, 4] x) => (int64 y)"
+    old, new = model(body % (1, ""), ports), model(body % (index, "<start = 1>"), ports)
+    found = diff(old, new, "--run")[1]["run"]["first_divergence"]
+    assert (found and found["value"]) == first
+
+
 def test_an_element_type_from_the_future_is_compared_as_bytes():
     a, b, c = (TensorProto(name=x, data_type=99, raw_data=x[:1].encode()) for x in ("a", "a2", "c"))
     assert weights.sample(a) == weights.sample(b)

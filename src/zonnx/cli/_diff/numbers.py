@@ -1,7 +1,7 @@
 """Runs two models side by side, and compares the values that they have in common."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +62,10 @@ def compare_runs(
     waiting = Counter(partners.values())
     ahead: dict[Value, Any] = {}
     gaps: dict[Value, str | None] = {}
+    computed_in_order: list[Value] = []
+    retyped: set[Value] = set()
     for value, result in old:
+        computed_in_order.append(value)
         if (partner := partners.get(value)) is None or value in gaps:
             continue
         while partner not in ahead and (computed := next(new, None)):
@@ -70,9 +73,15 @@ def compare_runs(
                 ahead[computed[0]] = computed[1]
         if partner in ahead:
             gaps[value] = divergence(result, ahead[partner], tolerance)
+            if gaps[value] and describe(result) != describe(ahead[partner]):
+                retyped.add(value)
             waiting[partner] -= 1
             if not waiting[partner]:
                 del ahead[partner]
+    felt = _felt(computed_in_order, gaps, (value for value, _ in comparison.outputs))
+    for value in retyped - felt:
+        # Such as a Shape that now gives only the sizes that are read: it is another value.
+        del gaps[value]
     diverging = (
         {"value": value.name, "node": value.producer and str(value.producer), "detail": gap}
         for value, gap in gaps.items()
@@ -83,6 +92,17 @@ def compare_runs(
         "first_divergence": next(diverging, None),
         "outputs": {value.name: gaps[value] for value, _ in comparison.outputs},
     }
+
+
+def _felt(
+    in_order: list[Value], gaps: Mapping[Value, str | None], outputs: Iterable[Value]
+) -> set[Value]:
+    """The outputs, and what leads to a divergence through no value that agrees."""
+    felt = set(outputs)
+    for value in reversed(in_order):
+        if value.producer and gaps.get(value, value in felt):
+            felt.update(value.producer.reads())
+    return felt
 
 
 def _shared_results(comparison: Comparison) -> Iterator[tuple[Value, Value]]:
