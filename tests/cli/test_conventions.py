@@ -26,7 +26,7 @@ def test_version(cli):
 
 
 @pytest.mark.parametrize("arguments", [["nonsense"], ["info"], ["convert", "m.onnx"]])
-def test_misuse_exits_with_2(cli, arguments):
+def test_a_missing_argument_shows_the_usage(cli, arguments):
     status, out, err = cli(*arguments)
     assert (status, out) == (2, "")
     assert "Usage" in err
@@ -74,6 +74,24 @@ def test_a_closed_pipe_is_quiet_and_is_not_a_finding(model_path):
     result = subprocess.run([*ZONNX, "info", model_path], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (result.returncode, result.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_closed_stream_is_no_failure(cli, model_path, monkeypatch, stream):
+    monkeypatch.setattr(sys, stream, None)
+    assert cli("print", model_path).status == 0
+
+
+def test_a_report_stays_out_of_a_model_on_standard_output(model_path):
+    command = [*ZONNX, "infer", model_path, "-o", "/dev/stdout"]
+    result = subprocess.run(command, capture_output=True, check=True)
+    assert zonnx.load_model_from_string(result.stdout).graph.name == "東京"
+    assert b"exact shape" in result.stderr
+
+
+def test_running_out_of_memory_gets_one_line(cli, model_path, monkeypatch):
+    monkeypatch.setattr(zonnx, "load", lambda *_, **__: bytearray(2**62))
+    assert cli("info", model_path) == (2, "", "error: out of memory\n")
 
 
 def test_progress_appears_on_a_terminal(monkeypatch):

@@ -94,6 +94,7 @@ def test_it_is_documented_and_its_help_is_whole(cli, name):
     status, out, _ = cli(*name.split(), "-h")
     assert (status, out.startswith(f"Usage: zonnx {name}")) == (0, True)
     assert all(p.help.endswith(".") for p in COMMANDS[name].params)
+    assert "[[" not in out
     assert not re.search(r"\w\.\.\.$", cli(*name.split()[:-1], "-h").out, re.MULTILINE)
     assert f"zonnx {name}" in (Path(__file__).parents[2] / "docs/cli.md").read_text()
 
@@ -146,3 +147,39 @@ def test_a_broken_model_gives_no_traceback(example, name, fault):
     status, out, err = example(name)
     assert status == 0 or (status in (1, 2) and out + err)
     assert status == 0 or not example.paths["OUT"].exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "diff MODEL OTHER --rtol 1",
+        "diff MODEL OTHER --atol 1",
+        "diff MODEL OTHER --shape x=1",
+        "diff MODEL OTHER --run --inputs OUT --seed 0",
+        "run MODEL --seed 1",
+        "infer MODEL --shard-size 1MB",
+        "convert MODEL -o OUT --domain ai.onnx",
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(cli, example, line):
+    status, out, err = cli(*(example.paths.get(word, word) for word in line.split()))
+    assert (status, out) == (2, "")
+    assert err.startswith(f"error: {line.split()[-2]} ")
+
+
+@pytest.mark.parametrize("name", ["simplify", "run", "diff", "codegen"])
+def test_work_that_cannot_be_done_exits_with_2(example, name):
+    zonnx.save(model_of("Unheard"), example.paths["MODEL"])
+    status, _, err = example(name, *["--to", "torch"] * (name == "codegen"))
+    assert (status, "Unheard" in err) == (2, True)
+
+
+@pytest.mark.parametrize("name", [x for x in COMMANDS if "-o" in flags(x)])
+def test_a_dash_is_not_taken_for_a_files_name(example, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    status, _, err = example(name, "-o", "-")
+    assert (status, "/dev/stdout" in err, Path("-").exists()) == (2, True, False)
+
+
+def test_infer_reports_without_writing(cli, example):
+    assert cli("infer", example.paths["MODEL"]) == (0, "2 of 2 values with an exact shape\n", "")

@@ -34,7 +34,7 @@ def test_arrays_of_every_kind_go_in_and_out(cli, saved, tmp_path):
 def test_random_inputs_and_the_profile(cli, saved):
     model = saved("g (float[N] x) => (float[N] y) { a = Neg(x)  y = Neg(a) }")
     report = json.loads(cli("run", model, "--random", "--shape", "x=7", "--profile", "--json").out)
-    assert report["outputs"] == {"y": "float[7]"}
+    assert report["outputs"] == [{"name": "y", "type": "float[7]", "shape": [7]}]
     assert [(row["operator"], row["nodes"]) for row in report["profile"]] == [("Neg", 2)]
 
 
@@ -42,13 +42,24 @@ def test_failures(cli, saved, tmp_path):
     model = saved("g (float[N] x) => (float[5] y) <int64[1] s = {5}> { y = Reshape(x, s) }")
     np.savez(tmp_path / "in.npz", x=np.zeros(5))
     (old := tmp_path / "old.npz").write_text("old")
-    for arguments, status, message in [
-        ([], 2, "--random"),
-        (["--inputs", old], 2, "not an .npz file"),
-        (["--inputs", tmp_path / "in.npz"], 2, "must be float[N], but is double[5]"),
-        (["--random", "--shape", "z=1"], 2, "no input 'z'"),
-        (["--random"], 1, "'x' is float[2]"),
+    for arguments, message in [
+        ([], "--random"),
+        (["--inputs", old], "not an .npz file"),
+        (["--inputs", tmp_path / "in.npz"], "must be float[N], but is double[5]"),
+        (["--random", "--shape", "z=1"], "no input 'z'"),
+        (["--random"], "'x' is float[2]"),
     ]:
         outcome = cli("run", model, *arguments, "-o", old)
-        assert (outcome.status, message in outcome.err) == (status, True), outcome.err
+        assert (outcome.status, message in outcome.err) == (2, True), outcome.err
     assert old.read_text() == "old"
+
+
+def test_diff_tells_of_a_failed_run_in_the_same_words(cli, saved, tmp_path):
+    model = saved("g (float[N] x) => (float[5] y) <int64[1] s = {5}> { y = Reshape(x, s) }")
+    np.savez(empty := tmp_path / "empty.npz")
+    ran, compared = (cli(*x, model, "--inputs", empty) for x in (["run"], ["diff", "--run", model]))
+    assert ran.err == compared.err
+    assert "empty.npz does not fit" in ran.err
+    ran, compared = cli("run", model, "--random"), cli("diff", model, model, "--run")
+    assert ran.err == compared.err
+    assert "try --shape" in ran.err

@@ -56,3 +56,16 @@ def test_refusals(cli, source, text, options, cause):
     status, _, err = cli("simplify", source, "-o", source.with_name("out.onnx"), *options)
     assert (status, cause in err) == (2, True)
     assert list(source.parent.iterdir()) == [source]
+
+
+def test_passes_to_skip_may_be_joined_by_commas(cli, source):
+    options = "--opset", 20, "--skip", "fuse_gelu,remove_no_ops", "--json"
+    out = cli("simplify", source, "-o", source.with_name("out.onnx"), *options).out
+    assert "Erf" in json.loads(out)["after"]["operators"]
+
+
+def test_advice_after_a_failed_run_warns_that_shape_fixes_sizes(cli, source):
+    needs_1001 = "g (float[n] x) => (float[1001] y) <int64[1] s = {1001}> { y = Reshape(x, s) }"
+    zonnx.save(parse_model(GELU.splitlines()[0] + needs_1001), source)
+    status, _, err = cli("simplify", source, "-o", source.with_name("out.onnx"), "--verify")
+    assert (status, "also fixes them" in err) == (2, True)

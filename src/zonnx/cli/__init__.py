@@ -1,7 +1,9 @@
 """The `zonnx` command."""
 
+import os
+import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 
 from zonnx.cli._app import build_app
 from zonnx.cli._errors import reporting_errors
@@ -12,5 +14,10 @@ __all__ = ["main"]
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, by default on `sys.argv`, and exit with its status."""
     # For what an option sets up: typer's own context is not closed if parsing then fails.
-    with reporting_errors(), ExitStack() as cleanup:
-        build_app()(arguments, prog_name="zonnx", obj=cleanup)
+    with ExitStack() as cleanup:
+        # Python has None for a stream that the caller closed.
+        nowhere = cleanup.enter_context(open(os.devnull, "w", encoding="utf-8"))
+        cleanup.enter_context(redirect_stdout(sys.stdout or nowhere))
+        cleanup.enter_context(redirect_stderr(sys.stderr or nowhere))
+        with reporting_errors():
+            build_app()(arguments, prog_name="zonnx", obj=cleanup)

@@ -36,6 +36,6 @@ def reporting_errors() -> Iterator[None]:
         warnings.showwarning = lambda message, *_, **__: complain("warning", str(message))
         try:
             yield
-        except (UserError, OSError) as error:
-            complain("error", str(error))
+        except (UserError, OSError, MemoryError) as error:
+            complain("error", str(error) or "out of memory")
             raise SystemExit(BAD_INPUT) from None

@@ -48,13 +48,15 @@ def write_model(
             max_shard_bytes=shard_size,
             convert_attribute=True,
         )
-    if not path.is_file():
-        return
     written = [path]
-    if external_data or shard_size or model.ByteSize() > PROTOBUF_LIMIT:
+    if path.is_file() and (external_data or shard_size or model.ByteSize() > PROTOBUF_LIMIT):
         written += (path.parent / x for x in data_files(read_model(path, external_data=False)))
-    for file in written:
-        note(f"wrote {file} ({byte_size(file.stat().st_size)})")
+    note_written(*written)
+
+
+def note_written(*paths: Path) -> None:
+    for path in filter(Path.is_file, paths):
+        note(f"wrote {path} ({byte_size(path.stat().st_size)})")
 
 
 def data_files(model: zonnx.ModelProto) -> dict[str, list[zonnx.TensorProto]]:

@@ -1,4 +1,4 @@
-"""The `--inputs` and `--outputs` options, which name values."""
+"""Options that list names, such as `--inputs` and `--outputs`."""
 
 from collections.abc import Container
 from typing import Annotated
@@ -15,7 +15,7 @@ Outputs = Annotated[
 ]
 
 
-def parse_names(options: list[str] | None, known: Container[str]) -> list[str]:
+def parse_names(options: list[str] | None, known: Container[str] = ()) -> list[str]:
     """An option that is itself a known name is not split, so a name may hold a comma."""
     names = []
     for option in options or ():

@@ -1,11 +1,17 @@
 """Arguments and options that mean the same in every command."""
 
+import os
 import re
+import sys
+from collections.abc import Container
+from contextlib import redirect_stdout, suppress
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from zonnx.cli._errors import UserError
 
 _SIZE = re.compile(r"(\d{1,20}(?:\.\d{1,20})?) ?(?:([kmgt])(i)?)?b?", re.IGNORECASE | re.ASCII)
 _LARGEST_SIZE = 2**63 - 1
@@ -24,8 +30,32 @@ def parse_size(text: str) -> int:
     return size
 
 
+def refuse_given(context: typer.Context, names: Container[str], reason: str) -> None:
+    """For parameters that would have no effect, which the user must not believe that they had."""
+    for parameter in context.command.params:
+        source = context.get_parameter_source(name := parameter.name or "")
+        if name in names and source and source.name == "COMMANDLINE":
+            flags = " or ".join([*parameter.opts, *parameter.secondary_opts])
+            raise UserError(f"{flags} {reason}")
+
+
+def _claim_output(context: typer.Context, path: Path | None) -> Path | None:
+    """If the file is standard output, the report goes to standard error, and not into the file."""
+    if path == Path("-"):
+        raise UserError("-o -: for standard output, write -o /dev/stdout")
+    with suppress(OSError):
+        if path and not path.is_char_device() and os.path.samestat(path.stat(), os.fstat(1)):
+            context.obj.enter_context(redirect_stdout(sys.stderr))
+    return path
+
+
+def output_option(metavar: str, meaning: str) -> Any:
+    return typer.Option("--output", "-o", metavar=metavar, callback=_claim_output, help=meaning)
+
+
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="The model to read.")]
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="The file to write.")]
+Output = Annotated[Path, output_option("OUT", "The file to write.")]
+OutputFolder = Annotated[Path, output_option("DIR", "The folder to write in.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 Feeds = Annotated[
     Path | None, typer.Option("--inputs", metavar="FILE.npz", help="The inputs, by name.")

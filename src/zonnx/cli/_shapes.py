@@ -7,9 +7,6 @@ import typer
 
 from zonnx.cli._errors import UserError
 
-OPEN_SIZE = 2
-"""Of an invented input, where neither the model nor the option gives one."""
-
 Shapes = Annotated[
     list[str] | None,
     typer.Option(

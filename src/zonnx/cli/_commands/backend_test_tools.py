@@ -1,9 +1,9 @@
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from zonnx.cli import _options
 from zonnx.cli._errors import UserError, blaming
 from zonnx.cli._format import counted
 from zonnx.cli._operator_files import OperatorFiles
@@ -17,12 +17,10 @@ backend_test_tools = typer.Typer(
 
 @backend_test_tools.command("generate-data")
 def generate_data(
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write in.")
-    ],
+    output: _options.OutputFolder,
     op_type: Annotated[
         str | None,
-        typer.Option("--op_type", "--op-type", "-t", metavar="NAME", help="Only this operator."),
+        typer.Option("--op-type", "--op_type", "-t", metavar="NAME", help="Only this operator."),
     ] = None,
     _: OperatorFiles = None,
 ) -> None:

@@ -5,35 +5,33 @@ import typer
 from zonnx._core import ValidationError
 from zonnx._messages import ModelProto
 from zonnx.cli import _options
-from zonnx.cli._errors import UserError, blaming
+from zonnx.cli._errors import blaming
 from zonnx.cli._files import read_model, write_model
 from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._progress import progress
 
 
 def convert(
+    context: typer.Context,
     path: _options.Model,
     output: _options.Output,
     opset: Annotated[
         int | None, typer.Option(metavar="N", help="Convert to this opset of ai.onnx, or --domain.")
     ] = None,
     domain: Annotated[
-        str, typer.Option(metavar="NAME", help="The domain that --opset is for.")
+        str,
+        typer.Option(metavar="NAME", help="The domain that --opset is for, such as ai.onnx.ml."),
     ] = "ai.onnx",
-    ml_opset: Annotated[
-        int | None, typer.Option(metavar="N", help="Convert to this opset of ai.onnx.ml.")
-    ] = None,
     inline: Annotated[bool, typer.Option("--inline", help="Inline the local functions.")] = False,
     external_data: _options.ExternalData = None,
     shard_size: _options.ShardSize = None,
     _: OperatorFiles = None,
 ) -> None:
     """Rewrite a model in the format of OUT's extension, and if asked in another opset."""
-    if opset is None and domain != "ai.onnx":
-        raise UserError("--domain needs --opset")
+    if opset is None:
+        _options.refuse_given(context, ("domain",), "needs --opset")
     model = read_model(path)
-    wanted = ("" if domain == "ai.onnx" else domain, opset), ("ai.onnx.ml", ml_opset)
-    opsets = {name: version for name, version in wanted if version is not None}
+    opsets = {} if opset is None else {"" if domain == "ai.onnx" else domain: opset}
     if opsets or inline:
         from zonnx.ops import InferenceError
         from zonnx.passes._convert import ConvertError

@@ -12,7 +12,7 @@ from zonnx.cli._format import counted
 from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import print_json, print_lines, say
 from zonnx.cli._progress import progress
-from zonnx.cli._shapes import OPEN_SIZE, Shapes, parse_shapes
+from zonnx.cli._shapes import Shapes
 
 if TYPE_CHECKING:
     from zonnx._graph.graph import Model
@@ -24,6 +24,7 @@ _SHOWN_OF_A_KIND = 20
 
 
 def diff(
+    context: typer.Context,
     old_path: Annotated[Path, typer.Argument(metavar="OLD", help="The model to compare with.")],
     new_path: Annotated[Path, typer.Argument(metavar="NEW", help="The model that may differ.")],
     run: Annotated[
@@ -39,16 +40,16 @@ def diff(
 ) -> None:
     """List how two models differ, and exit with 1 if they do."""
     from zonnx._graph.collector import collector_paused
-    from zonnx._runtime.random_inputs import random_inputs
     from zonnx.cli._arrays import read_inputs
     from zonnx.cli._diff.changes import Comparison
     from zonnx.cli._diff.numbers import Tolerance, compare_runs
+    from zonnx.cli._runs import invent_inputs
 
-    if (inputs or shapes) and not run:
-        raise UserError("--inputs and --shape are for a run: add --run")
-    if inputs and shapes:
-        raise UserError("give --inputs or --shape, not both")
-    input_shapes = parse_shapes(shapes)
+    if not run:
+        of_a_run = "inputs", "shapes", "seed", "rtol", "atol"
+        _options.refuse_given(context, of_a_run, "is for a run: add --run")
+    if inputs:
+        _options.refuse_given(context, ("shapes", "seed"), "is for invented inputs, not --inputs")
     old, new = _load(old_path), _load(new_path)
     try:
         with progress("Comparing"), collector_paused():
@@ -59,14 +60,13 @@ def diff(
         _print_changes(comparison)
     numbers = None
     if run:
-        with blaming(old_path, ValueError, MemoryError):
-            if inputs:
-                feeds = read_inputs(inputs, old.graph)
-            else:
-                feeds = random_inputs(old, size=OPEN_SIZE, shapes=input_shapes, seed=seed)
+        feeds = (
+            read_inputs(inputs, old.graph) if inputs else invent_inputs(old_path, old, shapes, seed)
+        )
+        old_run = _run(old_path, old, feeds, inputs)
+        new_run = _run(new_path, new, _for_new(feeds, comparison), inputs)
         with progress("Running"):
-            runs = _run(old_path, old, feeds), _run(new_path, new, _for_new(feeds, comparison))
-            numbers = compare_runs(comparison, *runs, Tolerance(rtol, atol))
+            numbers = compare_runs(comparison, old_run, new_run, Tolerance(rtol, atol))
     differs = bool(comparison.changes or (numbers and numbers["first_divergence"]))
     if as_json:
         changes = [change._asdict() for change in comparison.changes]
@@ -81,8 +81,9 @@ def diff(
 def _load(path: Path) -> "Model":
     from zonnx._graph.importer import from_proto
 
-    with blaming(path, ValueError, ValidationError):
-        model = from_proto(read_model(path))
+    proto = read_model(path)
+    with blaming(path, ValueError, ValidationError), progress(f"Reading {path.name}"):
+        model = from_proto(proto)
         for graph in model.graph, *model.functions.values():
             graph.sort()
     return model
@@ -92,12 +93,12 @@ def _for_new(feeds: dict[str, Any], comparison: "Comparison") -> dict[str, Any]:
     return {new.name: feeds[old.name] for old, new in comparison.inputs if old.name in feeds}
 
 
-def _run(path: Path, model: "Model", feeds: dict[str, Any]) -> "Results":
-    from zonnx._runtime.errors import RUN_ERRORS
+def _run(path: Path, model: "Model", feeds: dict[str, Any], inputs: Path | None) -> "Results":
     from zonnx._runtime.feeds import accept
     from zonnx.cli._diff.numbers import results
+    from zonnx.cli._runs import running
 
-    with blaming(path, ValueError, ValidationError, *RUN_ERRORS):
+    with running(path, inputs, invented=inputs is None):
         yield from results(model.graph, accept(model.graph, feeds))
 
 

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,8 +17,11 @@ _SHOWN = 20
 
 
 def infer(
+    context: typer.Context,
     path: _options.Model,
-    output: _options.Output,
+    output: Annotated[
+        Path | None, _options.output_option("OUT", "The file to write. Without it, only report.")
+    ] = None,
     shapes: Shapes = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Write nothing if types or shapes conflict.")
@@ -33,14 +37,16 @@ def infer(
     from zonnx._inference.models import annotate
     from zonnx.shape_inference import InferenceError
 
+    if not output:
+        _options.refuse_given(context, ("external_data", "shard_size"), "needs --output")
     input_shapes = parse_shapes(shapes)
     model = read_model(path)
     with blaming(path, ValueError, ValidationError, InferenceError), progress("Inferring shapes"):
         inference = annotate(typed := view(model), symbolic=True, input_shapes=input_shapes)
+        results, exact, losses = knowledge_of(typed.graph)
     conflicts = list(inference.problems.values())
-    results, exact, losses = knowledge_of(typed.graph)
     losses = [loss for loss in losses if loss.node not in inference.problems]
-    if not (strict and conflicts):
+    if output and not (strict and conflicts):
         write_model(model, output, external_data=external_data, shard_size=shard_size)
     if as_json:
         lost = [{"node": str(node), "reason": reason} for node, reason in losses]

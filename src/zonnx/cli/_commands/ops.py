@@ -23,7 +23,7 @@ Opset = Annotated[
 
 @ops.command("list")
 def list_operators(
-    text: Annotated[str, typer.Argument(metavar="[TEXT]", help="A part of the name.")] = "",
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="A part of the name.")] = "",
     opset: Opset = None,
     as_json: _options.Json = False,
     _: OperatorFiles = None,
@@ -89,7 +89,7 @@ def show(
 def check(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME]...", help="By default those that --ops defines, or all."),
+        typer.Argument(metavar="NAME", help="By default those that --ops defines, or all."),
     ] = None,
     seeds: Annotated[
         int, typer.Option("--seeds", min=1, metavar="N", help="How often to draw the samples.")

@@ -5,6 +5,7 @@ import typer
 from zonnx.cli import _options
 from zonnx.cli._files import read_model
 from zonnx.cli._output import print_lines
+from zonnx.cli._progress import progress
 
 
 def print(
@@ -17,4 +18,7 @@ def print(
     """List a model in the ONNX syntax, without its large weights."""
     from zonnx._text.listing import Listing
 
-    print_lines(Listing(max_elements).text(read_model(path, external_data=False)).split("\n"))
+    model = read_model(path, external_data=False)
+    with progress(f"Listing {path.name}"):
+        listing = Listing(max_elements).text(model)
+    print_lines(listing.split("\n"))

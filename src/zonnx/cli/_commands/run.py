@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from zonnx._core import ValidationError
 from zonnx.cli import _options
-from zonnx.cli._errors import FINDINGS, UserError, blaming
-from zonnx.cli._files import read_model
+from zonnx.cli._errors import UserError
+from zonnx.cli._files import note_written, read_model
+from zonnx.cli._format import operator_name
 from zonnx.cli._operator_files import OperatorFiles
-from zonnx.cli._output import complain, note, print_json, print_table
+from zonnx.cli._output import print_json, print_table
 from zonnx.cli._progress import progress
-from zonnx.cli._shapes import OPEN_SIZE, Shapes, parse_shapes
+from zonnx.cli._shapes import Shapes
 
 if TYPE_CHECKING:
     from zonnx._graph.node import Node
@@ -21,14 +21,13 @@ _SHOWN_ELEMENTS = 4
 
 
 def run(
+    context: typer.Context,
     path: _options.Model,
     inputs: _options.Feeds = None,
     random: Annotated[bool, typer.Option("--random", help="Invent the inputs.")] = False,
     shapes: Shapes = None,
     seed: _options.Seed = 0,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT.npz", help="Save the outputs.")
-    ] = None,
+    output: Annotated[Path | None, _options.output_option("OUT.npz", "Save the outputs.")] = None,
     profile: Annotated[
         bool, typer.Option("--profile", help="Run again, and show each operator's time.")
     ] = False,
@@ -37,43 +36,36 @@ def run(
 ) -> None:
     """Run a model with the NumPy evaluator."""
     from zonnx._graph.importer import view
-    from zonnx._runtime.errors import RUN_ERRORS, InputError
     from zonnx._runtime.plan import Plan
     from zonnx._runtime.profile import Profiler
-    from zonnx._runtime.random_inputs import random_inputs
     from zonnx._runtime.values import describe
     from zonnx.cli._arrays import read_inputs, write_outputs
+    from zonnx.cli._runs import invent_inputs, running
 
     if inputs and random:
         raise UserError("give --inputs or --random, not both")
-    if shapes and not random:
-        raise UserError("--shape is for the inputs that --random invents")
+    if not random:
+        _options.refuse_given(context, ("shapes", "seed"), "is for the inputs of --random")
     model, profiler = view(read_model(path)), Profiler()
     feeds = read_inputs(inputs, model.graph) if inputs else {}
     if random:
-        with blaming(path, ValueError, MemoryError):
-            feeds = random_inputs(model, size=OPEN_SIZE, shapes=parse_shapes(shapes), seed=seed)
-    try:
+        feeds = invent_inputs(path, model, shapes, seed)
+    with running(path, inputs, invented=random and bool(feeds)), progress(f"Running {path.name}"):
         plan = Plan(model.graph, profiler if profile else None)
-        with progress(f"Running {path.name}"):
-            results = dict(zip((v.name for v in model.graph.outputs), plan.run(feeds), strict=True))
-            if profile:
-                profiler.seconds.clear()
-                plan.run(feeds)
-    except InputError as error:
-        advice = "" if inputs or random else "; give --inputs FILE.npz or --random"
-        raise UserError(f"{inputs or path}: {error}{advice}") from None
-    except (*RUN_ERRORS, ValueError, ValidationError) as error:
-        advice = "\nThe inputs were invented: try --shape or --inputs" if feeds and random else ""
-        complain("error", f"{path}: {error}{advice}")
-        raise typer.Exit(FINDINGS) from None
+        results = dict(zip((v.name for v in model.graph.outputs), plan.run(feeds), strict=True))
+        if profile:
+            profiler.seconds.clear()
+            plan.run(feeds)
     if output:
         write_outputs(output, results)
-        note(f"wrote {output}")
+        note_written(output)
     times = _times(profiler.seconds)
     if as_json:
-        types = {name: describe(result) for name, result in results.items()}
-        print_json({"outputs": types} | ({"profile": times} if profile else {}))
+        outputs = [
+            {"name": name, "type": describe(result), "shape": getattr(result, "shape", None)}
+            for name, result in results.items()
+        ]
+        print_json({"outputs": outputs, "profile": times if profile else None})
         return
     rows = [(name, describe(result), _first_elements(result)) for name, result in results.items()]
     print_table(["Output", "Type", "Values"], rows)
@@ -93,10 +85,10 @@ def run(
 
 
 def _times(seconds: Mapping["Node", float]) -> list[dict[str, Any]]:
-    nodes = Counter(node.op_type for node in seconds)
+    nodes = Counter(map(operator_name, seconds))
     totals = dict.fromkeys(nodes, 0.0)
     for node, taken in seconds.items():
-        totals[node.op_type] += taken
+        totals[operator_name(node)] += taken
     slowest_first = sorted(totals, key=totals.__getitem__, reverse=True)
     return [{"operator": op, "nodes": nodes[op], "seconds": totals[op]} for op in slowest_first]
 

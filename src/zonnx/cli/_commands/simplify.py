@@ -10,10 +10,16 @@ from zonnx.cli import _options
 from zonnx.cli._errors import FINDINGS, UserError, blaming
 from zonnx.cli._files import read_model, write_model
 from zonnx.cli._inventory import Inventory
+from zonnx.cli._names import parse_names
 from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import complain, note, print_json, print_table
 from zonnx.cli._progress import progress
 from zonnx.cli._shapes import Shapes, parse_shapes
+
+_OTHER_INPUTS = (
+    "\nThe inputs were invented. --shape gives their sizes, but also fixes them in the result."
+    "\nTo keep them open, leave out --verify, and compare with `zonnx diff --run --shape`."
+)
 
 
 def simplify(
@@ -24,7 +30,8 @@ def simplify(
         int | None, typer.Option(metavar="N", help="Convert first. A newer opset has more to fuse.")
     ] = None,
     skip: Annotated[
-        list[str] | None, typer.Option(metavar="PASS", help="Leave a pass out. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="PASSES", help="Leave these passes out, joined by commas."),
     ] = None,
     verify: Annotated[
         bool,
@@ -46,7 +53,7 @@ def simplify(
     faults = ValueError, ValidationError, InferenceError, ConvertError
     with blaming(path, *faults), progress(f"Simplifying {path.name}"):
         converted = before if opset is None else convert_version(before, opset)
-        after = zonnx.simplify(converted, input_shapes=input_shapes, skip=skip or ())
+        after = zonnx.simplify(converted, input_shapes=input_shapes, skip=parse_names(skip))
     if verify:
         _verify(path, before, after, input_shapes)
     write_model(after, output, external_data=external_data, shard_size=shard_size)
@@ -65,7 +72,7 @@ def _verify(path: Path, before: zonnx.ModelProto, after: zonnx.ModelProto, shape
         with progress("Verifying"):
             found = first_difference(before, after, shapes)
     except (*RUN_ERRORS, ValueError) as error:
-        hint = "" if isinstance(error, NotImplementedError) else "\n--shape sets the inputs' sizes"
+        hint = "" if isinstance(error, NotImplementedError) else _OTHER_INPUTS
         raise UserError(f"{path}: cannot verify, so nothing is written: {error}{hint}") from error
     if found:
         complain("error", f"{path}: after simplifying, {found}; nothing is written")

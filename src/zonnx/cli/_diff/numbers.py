@@ -9,7 +9,7 @@ import numpy as np
 from zonnx._graph.graph import Graph
 from zonnx._graph.value import Value, tensor_to_array
 from zonnx._runtime.compiler import Compiler
-from zonnx._runtime.errors import failure
+from zonnx._runtime.errors import InputError, failure
 from zonnx._runtime.plan import Plan
 from zonnx._runtime.schedule import last_uses, needed, operands
 from zonnx._runtime.values import describe, read_only
@@ -34,7 +34,9 @@ def results(graph: Graph, feeds: Mapping[Value, Any]) -> Results:
         if value in alive or not value.name:
             return alive.get(value)
         if value.initializer is None:
-            raise ValueError(f"no value was given for {value.name!r}, and no node computes it")
+            if value.is_input:
+                raise InputError(f"no value was given for input {value.name!r} ({value.type})")
+            raise ValueError(f"no node computes {value.name!r}")
         return read_only(tensor_to_array(value.initializer, graph))
 
     nodes = needed(graph, feeds, graph.outputs)
