@@ -71,7 +71,12 @@ def test_subgraphs_functions_constants_and_sparse_tensors_count(report_on):
         "string": {"tensors": 1, "parameters": 2, "bytes": 5},
     }
     assert [tensor["bytes"] for tensor in report["largest_tensors"]] == [200, 36]
-    assert report["largest_tensors"][0]["name"] == "a"
+    assert report["largest_tensors"][0] == {
+        "name": "a",
+        "type": "float[50]",
+        "shape": [50],
+        "bytes": 200,
+    }
 
 
 @pytest.mark.parametrize(

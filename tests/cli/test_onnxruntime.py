@@ -1,7 +1,7 @@
 import onnxruntime
 import pytest
 
-from zonnx.cli._onnxruntime import RELEASES, oldest_release
+from zonnx.cli._summary.onnxruntime import RELEASES, oldest_release
 from zonnx.parser import parse_model
 
 

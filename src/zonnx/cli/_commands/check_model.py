@@ -10,6 +10,7 @@ from zonnx.cli._commands.check import print_problems
 from zonnx.cli._errors import FINDINGS, UserError, blaming
 from zonnx.cli._files import read_model
 from zonnx.cli._operator_files import OperatorFiles
+from zonnx.cli._progress import progress
 
 
 def check_model(
@@ -33,7 +34,9 @@ def check_model(
     else:
         with blaming(path, zonnx.DecodeError):
             model = zonnx.load_model_from_string(sys.stdin.buffer.read())
-    folder = ModelFolder(path)
-    if problems := find_problems(model, check_external_data_files=not skip_files, base_dir=folder):
-        print_problems(path, problems)
-        raise typer.Exit(FINDINGS)
+    with progress(f"Checking {path.name}"):
+        problems = find_problems(
+            model, check_external_data_files=not skip_files, base_dir=ModelFolder(path)
+        )
+    print_problems(path, problems)
+    raise typer.Exit(FINDINGS if problems else 0)

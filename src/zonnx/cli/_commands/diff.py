@@ -17,7 +17,7 @@ from zonnx.cli._shapes import Shapes
 if TYPE_CHECKING:
     from zonnx._graph.graph import Model
     from zonnx.cli._diff.changes import Change, Comparison
-    from zonnx.cli._diff.numbers import Results
+    from zonnx.cli._diff.stepping import Results
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 _SHOWN_OF_A_KIND = 20
@@ -95,7 +95,7 @@ def _for_new(feeds: dict[str, Any], comparison: "Comparison") -> dict[str, Any]:
 
 def _run(path: Path, model: "Model", feeds: dict[str, Any], inputs: Path | None) -> "Results":
     from zonnx._runtime.feeds import accept
-    from zonnx.cli._diff.numbers import results
+    from zonnx.cli._diff.stepping import results
     from zonnx.cli._runs import running
 
     with running(path, inputs, invented=inputs is None):

@@ -66,7 +66,7 @@ def _declare_shapes(
 ) -> None:
     from zonnx._graph import importer
     from zonnx._inference.models import annotate
-    from zonnx.ops._shapes import InferenceError
+    from zonnx.ops import InferenceError
 
     with blaming(path, ValueError):
         try:

@@ -1,0 +1,1 @@
+"""What a model is and holds, as `zonnx info` reports it."""
