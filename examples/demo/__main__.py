@@ -23,14 +23,19 @@ from zonnx.version_converter import ConvertError
 OPSET = 13
 
 
+def printable(thing: object) -> str:
+    """Names come from the model, and must not steer the terminal."""
+    return "\n".join(ascii(line)[1:-1] for line in str(thing).splitlines())
+
+
 @contextmanager
 def step(title: str) -> Iterator[None]:
     print(f"\n== {title}", flush=True)
     start = time.perf_counter()
     try:
         yield
-    except (ValidationError, ConvertError, NotImplementedError) as refusal:
-        sys.exit(ascii(str(refusal))[1:-1].replace(r"\n", "\n"))
+    except (ValidationError, NotImplementedError) as refusal:
+        sys.exit(printable(refusal))
     print(f"({(time.perf_counter() - start) * 1000:,.1f} ms)", flush=True)
 
 
@@ -47,7 +52,7 @@ def edit(model: zonnx.ModelProto) -> None:
 
 def print_most_common(types: Iterable[str]) -> None:
     for type_, count in Counter(types).most_common(5):
-        print(f"{count:5} x {ascii(type_)[1:-1]}")
+        print(f"{count:5} x {printable(type_)}")
 
 
 def compare(runtime: str, outputs: list[Any], expected: list[Any]) -> None:
@@ -71,7 +76,7 @@ def reference_run(source: Path, inputs: Path | None) -> tuple[dict[str, Any], li
         except Exception as error:  # onnxruntime's errors have no base class of their own.
             cause = error
     advice = "" if inputs else "\nThe inputs were guessed: give real ones with INPUTS=file.npz"
-    sys.exit(f"onnxruntime cannot run the original model: {ascii(str(cause))[1:-1]}{advice}")
+    sys.exit(f"onnxruntime cannot run the original model: {printable(cause)}{advice}")
 
 
 def demonstrate(source: Path | None, inputs: Path | None, scratch: Path) -> None:
@@ -101,7 +106,11 @@ def demonstrate(source: Path | None, inputs: Path | None, scratch: Path) -> None
         simplified = zonnx.simplify(model)
         print(f"{len(model.graph.node):,} nodes became {len(simplified.graph.node):,}")
     with step(f"Convert it to opset {OPSET}"):
-        converted = zonnx.version_converter.convert_version(simplified, OPSET)
+        try:
+            converted = zonnx.version_converter.convert_version(simplified, OPSET)
+        except ConvertError as refusal:
+            print(f"{printable(refusal)}\nso it keeps its opset")
+            converted = simplified
         zonnx.save(converted, scratch / "converted.onnx")
         compare("onnxruntime", judge.run(scratch / "converted.onnx", feed), expected)
     with step("Run it with NumPy"):
