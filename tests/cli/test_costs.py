@@ -77,7 +77,9 @@ def test_calls_branches_and_loops_count_as_often_as_they_run():
 
 def test_the_module_with_most_of_the_work_is_divided():
     layers = model("float[2, 2] x", "a = MatMul(x, x) b = MatMul(a, x) y = MatMul(b, x)")
-    for node, name in zip(layers.graph.node, ["/body/0/q/M", "/body/1/M", "/head/M"], strict=True):
+    for node, name in zip(
+        layers.graph.node, ["/body/0/q/M", "/body/body.1/M", "/head/M"], strict=True
+    ):
         node.name = name
     assert list(cost_report(view(layers))["by_module"]) == ["body.0", "body.1", "head"]
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import pairwise
 
 from zonnx._graph.node import Node
 from zonnx.cli._format import text
@@ -44,4 +45,6 @@ def _scope(node: Node) -> Scope:
         if entry.key == "pkg.torch.onnx.name_scopes":
             modules = re.findall(r"'([^']*)'", text(entry.value))[:-1]
             return tuple(filter(None, modules[-1].split("."))) if modules else ()
-    return tuple(filter(None, text(node.name).split("/")[:-1]))
+    # A Sequential's children repeat its name, as in `/body/body.0/Conv`.
+    path = ["", *filter(None, text(node.name).split("/")[:-1])]
+    return tuple(name.removeprefix(f"{parent}.") for parent, name in pairwise(path))
