@@ -109,3 +109,10 @@ def test_progress_appears_on_a_terminal(monkeypatch):
             time.sleep(0.01)
     assert "25%" in terminal.getvalue()
     assert "Writing [/b]" in terminal.getvalue()
+
+
+def test_no_data_file_is_written_beside_a_stream(cli, model_path, tmp_path):
+    (stream := tmp_path / "stream").symlink_to(os.devnull)
+    assert cli("convert", model_path, "-o", stream).status == 0
+    status, _, err = cli("convert", model_path, "-o", stream, "--external-data")
+    assert (status, "is a stream" in err) == (2, True)

@@ -12,7 +12,7 @@ from zonnx._storage.progress import SaveProgress
 from zonnx._text.errors import PARSE_ERRORS
 from zonnx.cli._errors import UserError, blaming
 from zonnx.cli._format import text
-from zonnx.cli._output import note
+from zonnx.cli._output import is_standard_output, note
 from zonnx.cli._progress import progress
 
 _BAD_FILE = (zonnx.DecodeError, zonnx.EncodeError, _core.ValidationError, ValueError, *PARSE_ERRORS)
@@ -36,6 +36,10 @@ def write_model(
     """Save the model, and say which files now hold it."""
     if shard_size and external_data is False:
         raise UserError("--shard-size puts the weights in data files, which --single-file forbids")
+    if path.is_fifo() or path.is_char_device() or is_standard_output(path):
+        if external_data or shard_size:
+            raise UserError(f"{path} is a stream, so no data file can lie beside it")
+        external_data = False
     with (
         blaming(path, *_BAD_FILE),
         progress(f"Writing {path.name}") as advance,
@@ -49,7 +53,7 @@ def write_model(
             convert_attribute=True,
         )
     written = [path]
-    if path.is_file() and (external_data or shard_size or model.ByteSize() > PROTOBUF_LIMIT):
+    if external_data or shard_size or (external_data is None and model.ByteSize() > PROTOBUF_LIMIT):
         written += (path.parent / x for x in data_files(read_model(path, external_data=False)))
     note_written(*written)
 

@@ -1,10 +1,9 @@
 """Arguments and options that mean the same in every command."""
 
-import os
 import re
 import sys
 from collections.abc import Container
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from zonnx.cli._errors import UserError
+from zonnx.cli._output import is_standard_output
 
 _SIZE = re.compile(r"(\d{1,20}(?:\.\d{1,20})?) ?(?:([kmgt])(i)?)?b?", re.IGNORECASE | re.ASCII)
 _LARGEST_SIZE = 2**63 - 1
@@ -43,9 +43,9 @@ def _claim_output(context: typer.Context, path: Path | None) -> Path | None:
     """If the file is standard output, the report goes to standard error, and not into the file."""
     if path == Path("-"):
         raise UserError("-o -: for standard output, write -o /dev/stdout")
-    with suppress(OSError):
-        if path and not path.is_char_device() and os.path.samestat(path.stat(), os.fstat(1)):
-            context.obj.enter_context(redirect_stdout(sys.stderr))
+    # A terminal or /dev/null takes both without harm.
+    if path and is_standard_output(path) and not path.is_char_device():
+        context.obj.enter_context(redirect_stdout(sys.stderr))
     return path
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TextIO
 
 from rich.console import Console
@@ -24,6 +25,13 @@ def console(stream: TextIO) -> Console:
     """A console that interprets nothing in what it prints, and wraps only for a terminal."""
     width = None if stream.isatty() else sys.maxsize
     return _Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
+
+
+def is_standard_output(path: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(1))
+    except OSError:
+        return False
 
 
 def harmless(text: str) -> str:

@@ -65,7 +65,8 @@ def _felt(
     """The outputs, and what leads to a divergence through no value that agrees."""
     felt = set(outputs)
     for value in reversed(in_order):
-        if value.producer and gaps.get(value, value in felt):
+        passes_it_on = bool(gaps[value]) if value in gaps else value in felt
+        if passes_it_on and value.producer:
             felt.update(value.producer.reads())
     return felt
 
