@@ -49,7 +49,7 @@ zonnx_library(ops ops zonnx::proto)
 zonnx_library(zonnx checker zonnx::ops)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/zonnx)
-write_basic_package_version_file(zonnx-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(zonnx-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY cpp/include/ TYPE INCLUDE)
 install(EXPORT zonnx NAMESPACE zonnx:: FILE zonnx-targets.cmake DESTINATION ${package_folder})
 install(FILES cpp/zonnx-config.cmake ${PROJECT_BINARY_DIR}/zonnx-config-version.cmake

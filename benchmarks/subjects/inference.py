@@ -32,6 +32,10 @@ def _plain_times(build: Callable[[Any], Any], rounds: int) -> dict[str, float]:
     return best_times(calls, rounds=rounds)
 
 
+def _annotated(library: Any) -> Any:
+    return library.shape_inference.infer_shapes(long_model(library))
+
+
 def _symbolic_times(name: str) -> dict[str, float]:
     ours, theirs = zonnx.load(models.path(name)), onnx.load(models.path(name))
     del ours.graph.value_info[:], theirs.graph.value_info[:]
@@ -57,6 +61,8 @@ def rows() -> Iterator[Row]:
     yield Row(
         "infer shapes, 100,000 nodes", _plain_times(long_model, 5), [Better(0.7)], headline=True
     )
+    annotated = _plain_times(_annotated, 5)
+    yield Row("infer shapes, 100,000 nodes that have them", annotated, [Better(0.7)])
 
     imports = {
         "zonnx": partial(ir.from_proto, long_model(zonnx), typed=False),

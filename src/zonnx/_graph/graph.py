@@ -53,6 +53,8 @@ class Graph(GraphBase):
         self._first: Node | None = None
         self._last: Node | None = None
         self._length = 0
+        # The nodes of a graph that is never edited, if they are known to be in order.
+        self._fixed_order: list[Node] | None = None
 
     @property
     def name(self) -> str:
@@ -193,6 +195,8 @@ class Graph(GraphBase):
 
     def in_order(self, wanted: Iterable[Node] | None = None) -> list[Node]:
         """`wanted` (by default all nodes) and all they depend on, in an order that can run."""
+        if wanted is None and self._fixed_order is not None:
+            return self._fixed_order
         finished: dict[Node, None] = {}
         for root in self if wanted is None else wanted:
             if root in finished:

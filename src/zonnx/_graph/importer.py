@@ -50,6 +50,7 @@ def temporary_view(proto: ModelProto, data_folder: str | None = None) -> Iterato
         try:
             yield model
         finally:
+            model.graph._fixed_order = None
             node, model.graph._first, model.graph._last = model.graph._first, None, None
             while node is not None:
                 node._inputs = node._outputs = ()
@@ -112,6 +113,24 @@ def _declare(graph: Graph, value: Value, info: ValueInfoProto, *, as_output: boo
         graph.repeats.setdefault(value, []).append(Repeat(info, as_output, value.info))
 
 
+def _fingerprint(listed: Iterable[AttributeProto]) -> bytes | None:
+    """The encoded attributes, if they are small and none is a subgraph."""
+    encoded = b""
+    for attribute in listed:
+        kind = attribute.type
+        if len(encoded) > _MAX_FINGERPRINT or (
+            kind not in _SCALAR_TYPES
+            and (kind in _GRAPH_TYPES or attribute.ByteSize() > _MAX_FINGERPRINT)
+        ):
+            return None
+        encoded += attribute.SerializeToString() + b"\0"
+    return encoded
+
+
+def _may_be_early(node: Node) -> bool:
+    return any(value.producer for value in node.reads())
+
+
 class _Importer:
     def __init__(self, model: Model | None, opsets: dict[str, int], *, take_apart: bool) -> None:
         self._model = model
@@ -148,15 +167,15 @@ class _Importer:
         return graph
 
     def add_nodes(self, graph: Graph, scope: Scope) -> None:
-        """All outputs are named first, since the nodes may be in any order.
-
-        Most of the time of an import is spent here, so this sets the slots directly.
-        """
-        local, opsets = scope.maps[0], self._opsets
+        """Most of the time of an import is spent here, so this sets the slots directly."""
+        local, opsets, has_readers = scope.maps[0], self._opsets, self._take_apart
+        defined, new = local.__getitem__, object.__new__
         nodes: list[Node] = []
+        # These read a name that is not defined yet, or may do so in a subgraph.
+        waiting: dict[Node, None] = {}
         previous = None
         for proto in self.take(graph.source, "node"):
-            node = Node.__new__(Node)
+            node = new(Node)
             node.op_type = proto.op_type
             node.domain = domain = proto.domain and canonical_domain(proto.domain)
             node.opset = opsets.get(domain, 0)
@@ -166,45 +185,37 @@ class _Importer:
             node._previous = previous
             if previous is not None:
                 previous._next = node
+            node._fingerprint = _fingerprint(listed) if (listed := proto.attribute) else b""
+            if node._fingerprint is None or proto.overload:
+                node._fingerprint = waiting[node] = None
+            try:
+                node._inputs = tuple(map(defined, proto.input))
+            except KeyError:
+                waiting[node] = None
             outputs = []
             for name in proto.output:
-                outputs.append(value := Value(name, None, node))
+                outputs.append(value := new(Value))
+                value.name, value.producer, value._readers = name, node, {}
+                value.initializer = value.info = value._type = value._graph = None
                 if name:
                     local[name] = value
             node._outputs = tuple(outputs)
             nodes.append(previous := node)
         if nodes:
             graph._first, graph._last, graph._length = nodes[0], previous, len(nodes)
-        for node in nodes:
-            proto = node.source
-            inputs = []
-            for name in proto.input:
-                inputs.append(local.get(name) or _find(name, scope))
-            node._inputs = tuple(inputs)
-            for value in inputs if self._take_apart else ():
+        for node in nodes if has_readers else waiting:
+            if node in waiting:
+                self._link_late(node, scope)
+            for value in node._inputs if has_readers else ():
                 readers = value._readers
                 readers[node] = readers.get(node, 0) + 1
-            node._fingerprint = b""
-            if proto.attribute:
-                self._note_attributes(node, scope)
+        if not has_readers and not any(map(_may_be_early, waiting)):
+            graph._fixed_order = nodes
 
-    def _note_attributes(self, node: Node, scope: Scope) -> None:
-        """Attributes are decoded on first use, unless there is a subgraph among them."""
-        encoded: bytes | None = b""
-        for attribute in node.source.attribute:
-            kind = attribute.type
-            if kind in _GRAPH_TYPES:
-                node._attributes, encoded = self._attributes(node.source, scope), None
-                break
-            if (
-                encoded is None
-                or (kind not in _SCALAR_TYPES and attribute.ByteSize() > _MAX_FINGERPRINT)
-                or len(encoded) > _MAX_FINGERPRINT
-            ):
-                encoded = None
-            else:
-                encoded += attribute.SerializeToString() + b"\0"
-        node._fingerprint = encoded
+    def _link_late(self, node: Node, scope: Scope) -> None:
+        node._inputs = tuple([_find(name, scope) for name in node.source.input])
+        if node._fingerprint is None and any(a.type in _GRAPH_TYPES for a in node.source.attribute):
+            node._attributes = self._attributes(node.source, scope)
 
     def add_declarations(self, graph: Graph, scope: Scope) -> None:
         local, stray = scope.maps[0], []

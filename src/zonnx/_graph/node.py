@@ -61,7 +61,8 @@ class Node:
         self._attributes = None if attributes is None else dict(attributes)
         # The attributes as they were read from `source`, which tells those that are untouched.
         self._decoded: dict[str, Any] | None = None
-        # The encoded attributes, if they are small. It holds only until they are decoded.
+        # The encoded attributes, if they are small and there is no overload. It holds only until
+        # they are decoded.
         self._fingerprint: bytes | None = None
         self._outputs = tuple([Value(name, None, self) for name in outputs])
         self._inputs: tuple[Value, ...] = ()

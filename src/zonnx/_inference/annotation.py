@@ -16,9 +16,15 @@ def _name_field(name: Any) -> bytes:
 
 
 class Annotator:
-    """With `overrules`, inferred sizes replace declared names, and inputs are written too."""
+    """With `overrules`, inferred sizes replace declared names, and inputs are written too.
 
-    def __init__(self, name_dim: Callable[[Expr], str], *, overrules: bool) -> None:
+    Without it, only the `amended` results need their declarations looked at.
+    """
+
+    def __init__(
+        self, name_dim: Callable[[Expr], str], amended: set[Value], *, overrules: bool
+    ) -> None:
+        self._amended = amended
         self._name_dim = name_dim
         self._overrules = overrules
         self._protos: dict[Type, TypeProto] = {}
@@ -39,8 +45,7 @@ class Annotator:
                 self._body(subgraph)
             for value in node._outputs:
                 if value.info is not None:
-                    written = protos.get(value._type or UNKNOWN)
-                    if value.info.type != written or value in graph.repeats:
+                    if self._overrules or value in self._amended or value in graph.repeats:
                         self._redeclare(value, graph)
                 elif value.name and (type_ := value._type or UNKNOWN) != UNKNOWN:
                     proto = protos.get(type_) or self._proto(type_)

@@ -74,6 +74,8 @@ class Inference:
     ) -> None:
         self.policy = policy
         self.problems: dict[Node | Value | Graph, str] = {}
+        self.amended: set[Value] = set()
+        """The results whose declarations say something other than what was inferred."""
         self._stops_at = Exception if strict else stops_at
         self._choose = prefer_declared if policy.trusts_declarations else prefer_inferred
         self._known: dict[Hashable, Sequence[Type]] = {}
@@ -148,7 +150,6 @@ class Inference:
                 node.op_type,
                 node.domain,
                 node.opset,
-                node.source.overload,
                 _attributes_key(node) if attributes is None else attributes,
                 len(outputs) == 1 or tuple([not value.name for value in outputs]),
             ]
@@ -183,6 +184,7 @@ class Inference:
             if value.info is not None and from_type_proto(value.info.type) == inferred != UNKNOWN:
                 self._spelled[inferred] = copy.deepcopy(value.info.type)
             return inferred
+        self.amended.add(value)
         choose = self._choose
         if isinstance(inferred, TensorType) and inferred.shape is None:
             choose = prefer_declared  # It is all there is.
@@ -349,7 +351,7 @@ def _attributes_key(node: Node) -> Hashable:
         first = value[0] if isinstance(value, tuple) and value else value
         if not isinstance(first, int | float | str | tuple):
             return object()
-    return tuple(node.attributes.items())
+    return node.source.overload, *node.attributes.items()
 
 
 def _holds_for_other_nodes(type_: Type, serial: int) -> bool:
