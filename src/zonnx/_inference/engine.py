@@ -29,6 +29,7 @@ from zonnx._inference import small_values
 from zonnx._inference.context import apply_user_function
 from zonnx._inference.elements import with_implied_elements
 from zonnx._inference.fallbacks import needs_an_empty_axis, without_dead_fallbacks
+from zonnx._inference.floors import Floors
 from zonnx._inference.merging import (
     declared_type,
     merge,
@@ -83,6 +84,9 @@ class Inference:
         self._spelled: dict[Type, TypeProto] = {}
         self._calls: list[Node] = []
         self._called_nodes = 0
+        self._floors: Floors | None = None
+        # How many of the nodes being inferred have subgraphs, which may never run.
+        self._open_branches = 0
 
     def model(self, model: Model) -> None:
         callees_first(model)
@@ -90,8 +94,10 @@ class Inference:
         if not self.policy.trusts_declarations:
             for value in model.graph.inputs:
                 (value.type,) = self._named([without_placeholders(value.type)])
+            self._floors = Floors(model.graph)
         with collector_paused():
             self.graph(model.graph)
+        self._floors = None
 
     def graph(self, graph: Graph) -> None:
         self._outermost(self._graph, graph)
@@ -208,11 +214,14 @@ class Inference:
 
     def _output_types(self, node: Node) -> list[Type]:
         operator = self.operator_of(node)
-        types = list(self._results(node, operator))[: len(node.outputs)]
+        branches = bool(node.subgraphs)
+        self._open_branches += branches
+        try:
+            types = list(self._results(node, operator))[: len(node.outputs)]
+        finally:
+            self._open_branches -= branches
         types += [UNKNOWN] * (len(node.outputs) - len(types))
-        if node.op_type == "Reshape":
-            types = [without_dead_fallbacks(t, partial(self._is_never_zero, node)) for t in types]
-        types = with_implied_elements(node, operator, types)
+        types = with_implied_elements(node, operator, self._given_success(node, types))
         if self.policy.checks_types and operator.schema:
             check_types(node, operator.schema, types)
         if not self.policy.propagates_values and node.op_type != "Constant":
@@ -220,7 +229,17 @@ class Inference:
         if self.policy.trusts_declarations and small_values.overflows(node):
             self._fail(node, InferenceError("its result overflows int64"))
             return types
-        return self._named(small_values.propagate(node, operator, types))
+        types = small_values.propagate(node, operator, types)
+        return self._named(list(map(self._floors.simplified, types)) if self._floors else types)
+
+    def _given_success(self, node: Node, types: list[Type]) -> list[Type]:
+        """Leaves out the cases of a size that arise only where the model fails."""
+        if self._floors and not self._open_branches:
+            self._floors.learn(node, types)
+        if node.op_type != "Reshape":
+            return types
+        types = list(map(self._floors.simplified, types)) if self._floors else types
+        return [without_dead_fallbacks(t, partial(self._is_never_zero, node)) for t in types]
 
     def _is_never_zero(self, node: Node, size: Expr) -> bool:
         """onnx takes it for granted that no named size is 0. Otherwise it has to be shown."""

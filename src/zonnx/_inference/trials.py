@@ -11,26 +11,23 @@ from zonnx._core import ValidationError
 from zonnx._dims import Expr
 from zonnx._graph.graph import Graph, Model
 from zonnx._graph.node import Node
-from zonnx._graph.types import VARYING, Type, dims_in, map_dims
+from zonnx._graph.types import Type, dims_in, map_dims
 from zonnx._graph.value import Value
 from zonnx._inference.dim_names import values_of
 from zonnx._inference.engine import Inference
+from zonnx._inference.floors import FLOORS, input_sizes, least_sizes
 from zonnx.ops._shapes import InferenceError
 
 # A trial may take as long as inference itself.
 _MAX_TRIALS = 16
-# The largest limits that are tried, which cover the strides of image and audio encoders.
-_LIMITS = range(2**16)
-_CONVOLUTIONS = "Conv", "ConvInteger", "QLinearConv"
 
 
 def rules_out_zero(model: Model, size: Expr) -> bool:
     """Whether the model is sure to fail on all inputs for which `size` is 0."""
-    given = {dim for value in model.graph.inputs for dim in dims_in(value.type)} - {VARYING}
     limits = {
         symbol: limit
-        for symbol in _dims.symbols_in(size) & given
-        if (limit := _nonzero_from(size, symbol)) in _LIMITS
+        for symbol in _dims.symbols_in(size) & input_sizes(model.graph)
+        if (limit := _nonzero_from(size, symbol)) in FLOORS
     }
     known, key = model._fails_below, frozenset(limits.items())
     if limits and key not in known and len(known) < _MAX_TRIALS:
@@ -39,7 +36,7 @@ def rules_out_zero(model: Model, size: Expr) -> bool:
 
 
 def _nonzero_from(size: Expr, symbol: Expr) -> int:
-    """A value of `symbol` from which on `size` is not 0; past `_LIMITS` if none is found."""
+    """A value of `symbol` from which on `size` is not 0; past `FLOORS` if none is found."""
 
     def is_enough(least: int) -> bool:
         try:
@@ -47,7 +44,7 @@ def _nonzero_from(size: Expr, symbol: Expr) -> int:
         except ZeroDivisionError:
             return False
 
-    return 1 if is_enough(1) else bisect_left(_LIMITS, True, key=is_enough)
+    return 1 if is_enough(1) else bisect_left(FLOORS, True, key=is_enough)
 
 
 def _fails_below(graph: Graph, limits: Mapping[Expr, int]) -> bool:
@@ -78,23 +75,17 @@ class _Trial(Inference):
     def __init__(self) -> None:
         super().__init__()
         self._choose = lambda inferred, declared: inferred
-        self._open_branches = 0
 
     def _output_types(self, node: Node) -> list[Type]:
-        branches = bool(node.subgraphs)
-        self._open_branches += branches
         try:
             types = super()._output_types(node)
-            convolves = node.op_type in _CONVOLUTIONS and not node.domain and bool(types)
-            if convolves and any(_dims.at_most(size, 0) for size in [*dims_in(types[0])][2:]):
-                raise InferenceError("its window does not fit its input")
-            return types
+            if any(_dims.bounds(size)[1] < least for size, least in least_sizes(node, types)):
+                raise InferenceError("its input is too small")
         except InferenceError:
-            if not self._open_branches:
-                raise _Failure from None
-            raise
-        finally:
-            self._open_branches -= branches
+            if self._open_branches:
+                raise
+            raise _Failure from None
+        return types
 
     def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
         return inferred
