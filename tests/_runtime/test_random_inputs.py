@@ -50,3 +50,9 @@ def test_what_cannot_be_invented_is_named():
     assert inputs_for("float[] x", shapes={"x": [2, None]})["x"].shape == (2, 3)
     with pytest.raises(ValueError, match="no input 'y'"):
         inputs_for("float[1] x", shapes={"y": [1]})
+
+
+def test_a_size_grows_until_the_windows_fit():
+    body = "{ a = MaxPool<kernel_shape = [5], strides = [5]>(x)  b = Conv(a, w) }"
+    x, _ = inputs_for("float[B, 1, N] x, float[1, 1, 4] w", body).values()
+    assert x.shape == (3, 1, 3 * 20)

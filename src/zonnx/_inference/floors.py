@@ -56,8 +56,11 @@ class Floors:
         values = type_.values and tuple(map(self._simplified, type_.values))
         return TensorType(type_.element, tuple(map(self._simplified, type_.shape)), values)
 
+    def of(self, symbol: Expr) -> int:
+        return int(_dims.bounds(self._raised.get(symbol, symbol))[0])
+
     def _raise(self, symbol: Expr, floor: int) -> None:
-        if floor > _dims.bounds(self._raised.get(symbol, symbol))[0]:
+        if floor > self.of(symbol):
             self._raised[symbol] = _dims.unknown(floor)
             self._simplest.clear()
 

@@ -1,10 +1,11 @@
-"""Shows that a size is never 0, by inferring the model on the inputs for which it would be.
+"""Inference on the side, which finds out what inputs are too small for a model.
 
 A transformer that gets no tokens fails at some node, so its shapes need no case for that.
 """
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from zonnx import _dims
 from zonnx._core import ValidationError
@@ -15,7 +16,7 @@ from zonnx._graph.types import Type, dims_in, map_dims
 from zonnx._graph.value import Value
 from zonnx._inference.dim_names import values_of
 from zonnx._inference.engine import Inference
-from zonnx._inference.floors import FLOORS, input_sizes, least_sizes
+from zonnx._inference.floors import FLOORS, Floors, input_sizes, least_sizes
 from zonnx.ops._shapes import InferenceError
 
 # A trial may take as long as inference itself.
@@ -49,20 +50,37 @@ def _nonzero_from(size: Expr, symbol: Expr) -> int:
 
 def _fails_below(graph: Graph, limits: Mapping[Expr, int]) -> bool:
     small = {symbol: _dims.unknown(0, limit - 1) for symbol, limit in limits.items()}
-    before = [(value, value._type) for value in values_of(graph)]
-    try:
+    with _leaving_no_trace(graph):
         for value in graph.inputs:
             if any(dim in small for dim in dims_in(value.type)):
                 value.type = map_dims(value.type, lambda dim: _dims.substitute(dim, small))
-        _Trial().graph(graph)
-    except _Failure:
-        return True
-    except (InferenceError, ValidationError):
-        pass
+        try:
+            _Trial().graph(graph)
+        except _Failure:
+            return True
+    return False
+
+
+def floors_of(model: Model) -> Floors:
+    """The least sizes of the model's inputs, as far as inference shows them."""
+    floors = Floors(model.graph)
+    with _leaving_no_trace(model.graph):
+        Inference().model(model)
+        for node in model.graph:
+            floors.learn(node, [value.type for value in node.outputs])
+    return floors
+
+
+@contextmanager
+def _leaving_no_trace(graph: Graph) -> Iterator[None]:
+    """Puts the types back, and passes over what makes inference give up."""
+    before = [(value, value._type) for value in values_of(graph)]
+    try:
+        with suppress(InferenceError, ValidationError):
+            yield
     finally:
         for value, type_ in before:
             value._type = type_
-    return False
 
 
 class _Failure(Exception):

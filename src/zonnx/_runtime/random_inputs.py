@@ -12,6 +12,8 @@ from zonnx._graph.graph import Model
 from zonnx._graph.node import Node
 from zonnx._graph.types import MapType, OptionalType, SequenceType, TensorType, Type, dims_in
 from zonnx._graph.value import Value
+from zonnx._inference.floors import Floors
+from zonnx._inference.trials import floors_of
 from zonnx._runtime.compiler import required_inputs
 from zonnx._runtime.feeds import unknown_name
 
@@ -23,10 +25,13 @@ _PASSES_INDICES_ON = {"Cast", "Flatten", "Identity", "Reshape", "Slice", "Squeez
 def random_inputs(
     model: Model, *, size: int, shapes: Shapes | None = None, seed: int = 0
 ) -> dict[str, Any]:
-    """A value for each input without a default. Sizes that `shapes` leaves open are `size`."""
+    """A value for each input without a default.
+
+    A size that `shapes` leaves open is `size` or, if that is too small, so many times its floor.
+    """
     inputs = required_inputs(model.graph)
     types = _with_shapes(inputs, shapes or {})
-    sizes = _Sizes(types, {value: value.type for value in inputs}, size)
+    sizes = _Sizes(types, {value: value.type for value in inputs}, size, floors_of(model))
     maker = _Maker(model, sizes, np.random.default_rng(seed))
     return {value.name: maker.make(value, type_) for value, type_ in types.items()}
 
@@ -52,8 +57,11 @@ def _with_shapes(inputs: list[Value], shapes: Shapes) -> dict[Value, Type]:
 class _Sizes:
     """Gives each symbol a number. A decoder's mask covers its cache and its new tokens."""
 
-    def __init__(self, types: dict[Value, Type], declared: dict[Value, Type], free: int) -> None:
+    def __init__(
+        self, types: dict[Value, Type], declared: dict[Value, Type], free: int, floors: Floors
+    ) -> None:
         self._free = free
+        self._floors = floors
         self._chosen: dict[Dim, int] = {
             old: new
             for value, type_ in types.items()
@@ -90,7 +98,8 @@ class _Sizes:
                 numbers = {symbol: self(symbol) for symbol in _dims.symbols_in(formula)}
                 if isinstance(number := _dims.substitute(formula, numbers), int):
                     return max(number, 0)
-        return self._chosen.get(dim, self._free)
+        floor = self._floors.of(dim)
+        return self._chosen.get(dim, self._free * (floor if floor > self._free else 1))
 
 
 class _Maker:
