@@ -50,31 +50,31 @@ Terms = dict[Monomial, int]
 
 
 class Expr:
-    """An integer that depends on symbols. `terms` has the highest degree first."""
+    """An integer that depends on symbols."""
 
-    __slots__ = ("__weakref__", "bounds", "newest", "terms", "weight")
+    __slots__ = ("__weakref__", "_newest", "_terms", "_weight", "bounds")
 
     def __init__(self, terms: tuple[tuple[Monomial, int], ...]) -> None:
-        self.terms = terms
-        self.weight: int = sum(1 + sum(atom.weight for atom in monomial) for monomial, _ in terms)
+        self._terms = terms  # the highest degree first
+        self._weight: int = sum(1 + sum(atom.weight for atom in monomial) for monomial, _ in terms)
         ranges = [
             reduce(_product_bounds, (atom.bounds for atom in monomial), _exactly(coefficient))
             for monomial, coefficient in terms
         ]
         self.bounds: Bounds = sum(low for low, _ in ranges), sum(high for _, high in ranges)
-        self.newest: int = max(atom.newest for monomial, _ in terms for atom in monomial)
+        self._newest: int = max(atom.newest for monomial, _ in terms for atom in monomial)
         """The serial number of the latest fresh symbol in this, or -1."""
 
     @property
-    def atom(self) -> Atom | None:
+    def _atom(self) -> Atom | None:
         """The single factor that this is, if it is nothing more."""
-        (monomial, coefficient), *rest = self.terms
+        (monomial, coefficient), *rest = self._terms
         return monomial[0] if not rest and coefficient == 1 and len(monomial) == 1 else None
 
     @property
     def name(self) -> str | None:
         """The name, if this is a named symbol."""
-        atom = self.atom
+        atom = self._atom
         return atom.name if atom and atom.kind == "symbol" else None
 
     def __add__(self, other: Operand) -> Dim:
@@ -118,7 +118,7 @@ class Expr:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Interning must hold after unpickling too."""
-        return _interned, (self.terms,)
+        return _interned, (self._terms,)
 
     def __repr__(self) -> str:
         from zonnx._dims.text import to_text
@@ -149,7 +149,7 @@ def unknown(low: float = 0, high: float = math.inf) -> Dim:
 
 
 def next_serial() -> int:
-    """A number above `newest` of every expression so far, and below that of later symbols."""
+    """A number above `_newest` of every expression so far, and below that of later symbols."""
     return next(_SERIALS)
 
 
@@ -220,7 +220,7 @@ def otherwise(size: Dim, fallback: Dim) -> Dim:
 
 def alternatives(dim: Dim) -> tuple[Dim, ...]:
     """The size and the fallback of what `otherwise` left undecided. Nothing for any other."""
-    atom = dim.atom if isinstance(dim, Expr) else None
+    atom = dim._atom if isinstance(dim, Expr) else None
     return atom.operands if atom and atom.kind == "or" else ()
 
 
@@ -297,16 +297,16 @@ def _as_dim(value: Operand) -> Dim:
 
 def _terms(dim: Dim) -> tuple[tuple[Monomial, int], ...]:
     if isinstance(dim, Expr):
-        return dim.terms
+        return dim._terms
     return (((), dim),) if dim else ()
 
 
 def _weight(dim: Dim) -> int:
-    return dim.weight if isinstance(dim, Expr) else 0
+    return dim._weight if isinstance(dim, Expr) else 0
 
 
 def _newest(dim: Dim) -> int:
-    return dim.newest if isinstance(dim, Expr) else -1
+    return dim._newest if isinstance(dim, Expr) else -1
 
 
 def _key(dim: Dim) -> str:
@@ -341,7 +341,7 @@ def _polynomial(terms: Terms) -> Dim:
     if any(abs(coefficient) > MAX_NUMBER for coefficient in terms.values()):
         return unknown(-math.inf)
     made = _interned(tuple(sorted(terms.items(), key=lambda term: _monomial_order(term[0]))))
-    return made if made.weight <= MAX_WEIGHT else unknown(*made.bounds)
+    return made if made._weight <= MAX_WEIGHT else unknown(*made.bounds)
 
 
 def _atom(kind: Kind, operands: tuple[Dim, ...], limits: Bounds, name: str = "") -> Dim:
@@ -478,7 +478,7 @@ def _never_negative(dim: Dim, splits: int) -> bool:
 def _flattened(kind: Kind, dims: Iterable[Dim]) -> list[Dim]:
     operands: list[Dim] = []
     for dim in dims:
-        atom = dim.atom if isinstance(dim, Expr) else None
+        atom = dim._atom if isinstance(dim, Expr) else None
         operands += atom.operands if atom and atom.kind == kind else [dim]
     return list(dict.fromkeys(operands))
 

@@ -54,7 +54,7 @@ def to_text(dim: Dim, name: Namer = default_name) -> str:
     if not isinstance(dim, Expr):
         return str(dim)
     text = ""
-    for monomial, coefficient in sorted(dim.terms, key=lambda term: term[1] < 0):
+    for monomial, coefficient in sorted(dim._terms, key=lambda term: term[1] < 0):
         alone = coefficient == 1 or (coefficient == -1 and bool(text))
         sign = (" - " if text else "-") if coefficient < 0 else " + " if text else ""
         text += sign + _product(monomial, abs(coefficient), alone, name)
@@ -84,6 +84,6 @@ def _atom(atom: Atom, name: Namer) -> str:
 
 
 def _operand(dim: Dim, name: Namer) -> str:
-    atom = dim.atom if isinstance(dim, Expr) else None
+    atom = dim._atom if isinstance(dim, Expr) else None
     bare = dim >= 0 if isinstance(dim, int) else atom and atom.kind not in ("floordiv", "mod")
     return to_text(dim, name) if bare else f"({to_text(dim, name)})"

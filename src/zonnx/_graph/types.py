@@ -107,6 +107,8 @@ class OpaqueType:
 
 Type: TypeAlias = TensorType | SparseTensorType | SequenceType | OptionalType | MapType | OpaqueType
 
+_HOLDERS = SequenceType, OptionalType, MapType
+
 UNKNOWN = TensorType(None, None)
 """The type of a value of which nothing is known, not even that it is a tensor."""
 
@@ -137,18 +139,18 @@ def dims_in(type_: Type) -> Iterator[Dim]:
 
 def innermost(type_: Type) -> TensorType | None:
     """The tensor type that a type is or holds."""
-    while isinstance(type_, SequenceType | OptionalType | MapType):
-        type_ = type_.item
+    if isinstance(type_, TensorType):
+        return type_
     if isinstance(type_, SparseTensorType):
         return type_.dense
-    return type_ if isinstance(type_, TensorType) else None
+    return innermost(type_.item) if isinstance(type_, _HOLDERS) else None
 
 
 def type_string(type_: Type) -> str | None:
     """The name that signatures give a type, such as "seq(tensor(float))", if enough is known."""
     match type_:
         case TensorType(element):
-            return element and f"tensor({element.type_string})"
+            return f"tensor({element.type_string})" if element else None
         case SparseTensorType(dense):
             return (inner := type_string(dense)) and f"sparse_{inner}"
         case SequenceType(item):
@@ -159,7 +161,7 @@ def type_string(type_: Type) -> str | None:
             inner = type_string(item)
             if inner and isinstance(item, TensorType):
                 inner = inner.removeprefix("tensor(").removesuffix(")")
-            return key and inner and f"map({key.type_string}, {inner})"
+            return f"map({key.type_string}, {inner})" if key and inner else None
     return f"opaque({type_.domain},{type_.name})"
 
 

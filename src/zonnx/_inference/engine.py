@@ -380,4 +380,4 @@ def _holds_for_other_nodes(type_: Type, serial: int) -> bool:
         if type_.element and type_.element.kind == "float":
             return False  # 0.0 and -0.0 would be one key.
         dims += type_.values
-    return not any(isinstance(dim, Expr) and dim.newest > serial for dim in dims)
+    return not any(isinstance(dim, Expr) and dim._newest > serial for dim in dims)

@@ -88,7 +88,7 @@ def field_entries(array: NDArray[Any], element: ElementType) -> NDArray[Any]:
     entry_dtype = FIELD_TYPES[element.field].dtype
     if element.kind == "complex":
         return flat.view(entry_dtype)
-    if element.is_packed_in_field:
+    if element._is_packed_in_field:
         flat = packing.pack(flat, element.bits)
     elif element.kind == "float" and element.field == "int32_data":
         flat = flat.view(f"u{flat.itemsize}")
@@ -146,10 +146,12 @@ def _read_field(tensor: TensorProto, element: ElementType, count: int) -> NDArra
     field = element.field
     assert field != "string_data"
     entries = np.frombuffer(_core.payload(tensor, field), FIELD_TYPES[field].dtype)
-    _check_length(tensor, element, element.field_length(count), entries.size, f"entries in {field}")
+    _check_length(
+        tensor, element, element._field_length(count), entries.size, f"entries in {field}"
+    )
     if element.kind == "complex":
         return entries.view(element.dtype).copy()
-    if element.is_packed_in_field:
+    if element._is_packed_in_field:
         return packing.unpack(entries.astype(np.uint8), element.bits, count).view(element.dtype)
     if element.kind == "float" and field == "int32_data":
         codes = entries.astype(f"u{element.dtype.itemsize}")

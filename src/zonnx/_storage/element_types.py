@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     import numpy as np
@@ -14,7 +15,10 @@ Field = Literal[
 ]
 
 
-class ElementType(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class ElementType:
+    """There is one object for each, so that types are quick to compare and to hash."""
+
     code: int
     """The value of `TensorProto.data_type`."""
     name: str
@@ -24,7 +28,7 @@ class ElementType(NamedTuple):
     """The width of an element in `raw_data`; 0 for strings, which have none."""
     field: Field
     """Where the values are when they are not in `raw_data`."""
-    dtype_name: str
+    _dtype_name: str
     """The `name` of the NumPy dtype."""
     needs_ml_dtypes: bool = False
 
@@ -36,14 +40,14 @@ class ElementType(NamedTuple):
     @property
     def dtype(self) -> np.dtype[Any]:
         """The NumPy dtype. An element narrower than a byte takes a whole one in an array."""
-        return _load_dtype(self.dtype_name, self.needs_ml_dtypes)
+        return _load_dtype(self._dtype_name, self.needs_ml_dtypes)
 
     @property
     def is_sub_byte(self) -> bool:
         return 0 < self.bits < 8
 
     @property
-    def is_packed_in_field(self) -> bool:
+    def _is_packed_in_field(self) -> bool:
         """Whether elements share an entry of `int32_data`. 6-bit ones pack in `raw_data` only."""
         return self.bits in (2, 4)
 
@@ -51,9 +55,9 @@ class ElementType(NamedTuple):
         """The bytes of `raw_data` that hold `count` elements."""
         return (count * self.bits + 7) // 8
 
-    def field_length(self, count: int) -> int:
+    def _field_length(self, count: int) -> int:
         """The entries of `field` that hold `count` elements."""
-        if self.is_packed_in_field:
+        if self._is_packed_in_field:
             return self.raw_size(count)
         return 2 * count if self.kind == "complex" else count
 
@@ -61,6 +65,12 @@ class ElementType(NamedTuple):
         """The values of an `int` or `uint` type."""
         lowest = -(1 << (self.bits - 1)) if self.kind == "int" else 0
         return range(lowest, lowest + (1 << self.bits))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return of_tensor, ("", self.code)
+
+    def __repr__(self) -> str:
+        return f"<ElementType {self.name}>"
 
 
 _TABLE = (
@@ -96,7 +106,7 @@ _TABLE = (
 
 BY_CODE = {element.code: element for element in _TABLE}
 BY_TYPE_STRING = {element.type_string: element for element in _TABLE}
-_BY_DTYPE_NAME = {element.dtype_name: element for element in _TABLE}
+_BY_DTYPE_NAME = {element._dtype_name: element for element in _TABLE}
 
 # The type of one entry of each field.
 FIELD_TYPES: dict[Field, ElementType] = {

@@ -46,7 +46,7 @@ def _raw_entries(tensor: TensorProto, element: ElementType) -> Sequence[Any]:
             f"Data size mismatch in tensor {tensor.name!r}: {element.type_string}"
             f"{list(tensor.dims)} needs {element.raw_size(count)} bytes, but it has {len(data)}"
         )
-    if element.is_packed_in_field:
+    if element._is_packed_in_field:
         return data
     if element.is_sub_byte:
         import numpy as np

@@ -100,7 +100,7 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 
 
 def _vagueness(dim: Dim) -> tuple[int, int]:
-    return (2 - _dims.is_exact(dim), dim.weight) if isinstance(dim, Expr) else (0, 0)
+    return (2 - _dims.is_exact(dim), dim._weight) if isinstance(dim, Expr) else (0, 0)
 
 
 def scalar_size(x: TensorType, name: str, least: int = 1) -> Dim:

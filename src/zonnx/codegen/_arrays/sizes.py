@@ -37,7 +37,7 @@ class Sizes:
     def is_worth_reading(self, dim: Expr) -> bool:
         if dim is VARYING or dim in self._variables:
             return False
-        return dim.weight > _MAX_FORMULA_WEIGHT or not self.can_spell(dim)
+        return dim._weight > _MAX_FORMULA_WEIGHT or not self.can_spell(dim)
 
     def spell(self, dim: Dim) -> str:
         if isinstance(dim, Expr) and dim in self._variables:

@@ -129,7 +129,7 @@ class Writer(ABC):
 
     def dtype(self, element: ElementType) -> str:
         need(is_ordinary(element), f"there is no type for {element.type_string}")
-        return f"{self.library}.{element.dtype_name}"
+        return f"{self.library}.{element.dtype.name}"
 
     def cast(self, source: str, element: ElementType) -> str:
         return self.spell("cast", f"({source})", self.dtype(element))

@@ -217,7 +217,7 @@ class Script:
         else:
             numbers = array.ravel().tolist() if array.ndim else array.item()
             source = call(
-                "np.array", literal(numbers, exact=element.bits == 64), f"np.{element.dtype_name}"
+                "np.array", literal(numbers, exact=element.bits == 64), f"np.{element.dtype.name}"
             )
             source += f".reshape({literal(array.shape)})" * (array.ndim > 1)
         named = [literal(tensor.name)] * bool(tensor.name)

@@ -44,7 +44,7 @@ class Real(Expr):
     def __init__(self, ratio: Ratio) -> None:
         seen_as = ratio.numerator if ratio.denominator == 1 else _dims.unknown(-math.inf)
         assert isinstance(seen_as, Expr)
-        super().__init__(seen_as.terms)
+        super().__init__(seen_as._terms)
         self.ratio = ratio
 
 

@@ -11,7 +11,7 @@ SHORT_INTEGERS = dict.fromkeys(("int8", "int16", "uint8", "uint16"), "int32")
 
 
 def type_name(x: Value) -> str | None:
-    return x.element and x.element.type_string
+    return x.element.type_string if x.element else None
 
 
 def has_kind(x: Value, *kinds: str) -> bool:

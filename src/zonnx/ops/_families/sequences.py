@@ -171,7 +171,7 @@ def sequence_map_type(first: Type, *others: Type, body: Any) -> tuple[SequenceTy
     ]
 
     def across_items(size: Dim) -> Dim:
-        return VARYING if isinstance(size, Expr) and size.newest > serial else size
+        return VARYING if isinstance(size, Expr) and size._newest > serial else size
 
     return tuple(SequenceType(map_dims(result, across_items)) for result in body(*inputs))
 
