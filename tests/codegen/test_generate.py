@@ -4,6 +4,8 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import zonnx
 from tests.support.generated import assert_agrees, call, imported, run_generated
@@ -12,6 +14,9 @@ from tests.support.runtime import run_ort
 from tests.support.small_models import model_of, value
 from zonnx import helper, numpy_helper, parser
 from zonnx.codegen import UnsupportedError, generate
+from zonnx.codegen._python.function import render
+from zonnx.codegen._python.literals import literal
+from zonnx.codegen._python.statements import Statement
 from zonnx.codegen._torch.writer import _MODULE_MEMBERS
 
 TARGETS = "torch", "jax", "builder"
@@ -150,6 +155,45 @@ def test_names_stay_text(target, seed, tmp_path):
     assert_passes_ruff(script := generate(model, target, tmp_path))
     outputs = call(imported(script).load(), target, feed.values())
     assert_matches(outputs, run_ort(model, feed), 0, 0)
+
+
+@given(st.text("a '\"\\,(é\n"))
+def test_a_string_in_a_statement_keeps_its_text(text):
+    function = Statement("def f()", body=[Statement(f"return ({literal(text)}, 'end')")])
+    exec(render(function, {}, (), depth=0), scope := {})
+    assert scope["f"]() == (text, "end")
+
+
+@pytest.mark.parametrize("target", ["torch", "jax"])
+@pytest.mark.parametrize(
+    "node",
+    [
+        'Pad <mode = "odd"> (x, pads)',
+        'Resize <nearest_mode = "odd"> (x, , scales)',
+        'Resize <keep_aspect_ratio_policy = "odd"> (x, , scales)',
+    ],
+)
+def test_an_unknown_mode_is_refused(node, target, tmp_path):
+    constants = "<int64[2] pads = {1, 1}, float[1] scales = {3}>"
+    model = parsed(f"(float[2] x) => (float[N] y) {constants} {{ y = {node} }}")
+    with pytest.raises(UnsupportedError, match="is 'odd'"):
+        generate(model, target, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("passed", "node", "cause"),
+    [
+        ('"text"', "LRN <size = 1, alpha: float = @a>", "alpha must be of type FLOAT"),
+        ('["b", "c", "d"]', "Transpose <perm: ints = @a>", "perm must be of type INTS"),
+        ("1", "Transpose <perm: ints = @a>", "perm must be of type INTS"),
+    ],
+)
+def test_a_call_cannot_pass_an_attribute_of_another_type(passed, node, cause, tmp_path):
+    model = parser.parse_model(f"""<ir_version: 10, opset_import: ["": 21, "my": 1]>
+        g (float[2, 2, 2] x) => (float[2, 2, 2] y) {{ y = my.F <a = {passed}> (x) }}
+        <domain: "my", opset_import: ["": 21]> F <a> (x) => (y) {{ y = {node} (x) }}""")
+    with pytest.raises(zonnx.checker.ValidationError, match=cause):
+        generate(model, "torch", tmp_path)
 
 
 def test_no_weight_hides_a_member_of_module():

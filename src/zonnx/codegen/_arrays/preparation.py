@@ -8,6 +8,7 @@ from zonnx import _signatures, checker
 from zonnx._graph.graph import Model
 from zonnx._graph.importer import from_proto
 from zonnx._graph.node import Node
+from zonnx._inference.signature_checks import misfit
 from zonnx._messages import ModelProto
 from zonnx.ops._arrays import Array
 from zonnx.ops._registry import Rewrite, operator_of, step_to
@@ -29,6 +30,8 @@ def prepare(proto: ModelProto) -> Model:
     graph.inputs = [value for value in graph.inputs if value.initializer is None]
     if model.functions:
         inline_functions(model)
+        for node in graph.walk():
+            _check_passed_attributes(node)
     type_model(model)
     model.opsets[""] = OPSET
     for node in list(graph.walk()):
@@ -39,6 +42,23 @@ def prepare(proto: ModelProto) -> Model:
     simplify_in_place(model, skip=["share_weights"], passes=[restore_masks])
     type_model(model)
     return model
+
+
+def _check_passed_attributes(node: Node) -> None:
+    """The checker does not follow what a call passes into a function's nodes.
+
+    Emitters rely on the signatures: they would take text in the place of a number for source.
+    """
+    if node.schema is None:
+        return
+    problem = misfit(node, node.schema)
+    for name, formal in node.schema.attributes.items():
+        value = node.attributes.get(name)
+        items = value if isinstance(value, tuple) else (value,)
+        if "STRING" not in formal.type.name and any(isinstance(x, str | bytes) for x in items):
+            problem = f"its attribute {name} must be of type {formal.type.name}"
+    if problem:
+        raise checker.ValidationError(f"{node}: {problem}")
 
 
 def restore_masks(model: Model) -> bool:

@@ -7,10 +7,8 @@ from zonnx.codegen._arrays.table import ANY, need
 from zonnx.codegen._jax.writer import JaxWriter, emits
 from zonnx.codegen._python.literals import call, unless
 
-_SAME_NAME = (
-    "Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Exp Expm1 Floor Log Log1p Round Sin Sinh"
-)
-_SAME_NAME += " Sqrt Tan Tanh"
+_SAME_NAME = """Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Exp Expm1 Floor Log Log1p
+    Round Sin Sinh Sqrt Tan Tanh"""
 
 emits.templates("float", **{name: f"jnp.{name.lower()}({{0}})" for name in _SAME_NAME.split()})
 emits.templates(

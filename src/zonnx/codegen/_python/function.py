@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from zonnx.codegen._python.layout import INDENT, wrapped
+from zonnx.codegen._python.literals import with_double_quotes
 from zonnx.codegen._python.names import Namespace
 from zonnx.codegen._python.statements import VARIABLE, Hint, Statement, walk
 
@@ -149,7 +150,7 @@ def _lines(statement: Statement, names: dict[str, str], depth: int) -> Iterator[
 
 def _normalized(source: str) -> str:
     """Emitters put every operand in parentheses. This keeps those that matter."""
-    return ast.unparse(ast.parse(source)).replace("'", '"')
+    return with_double_quotes(ast.unparse(ast.parse(source)))
 
 
 def _normalized_header(source: str) -> str:

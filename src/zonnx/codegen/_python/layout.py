@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from zonnx.codegen._python.literals import STRING
+
 WIDTH = 100
 INDENT = "    "
 
-_TOKENS = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[][(){},]""")
+_TOKENS = re.compile(STRING.pattern + r"|[][(){},]")
 
 
 def wrapped(line: str, depth: int = 0) -> list[str]:

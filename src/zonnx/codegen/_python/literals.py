@@ -1,10 +1,14 @@
 """Python values as source."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+
+STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+"""A string in source, as `repr` writes it."""
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
@@ -17,15 +21,17 @@ def literal(value: Any, *, exact: bool = False) -> str:
         case float():
             return _float(value, exact)
         case str() | bytes():
-            text = ascii(value)
-            return (
-                text if '"' in text or "\\'" in text or text[-1] == '"' else text.replace("'", '"')
-            )
+            return with_double_quotes(ascii(value))
         case list():
             return as_list(literal(item, exact=exact) for item in value)
         case tuple():
             return as_tuple(literal(item, exact=exact) for item in value)
     raise TypeError(f"{type(value).__name__} has no literal")
+
+
+def with_double_quotes(source: str) -> str:
+    """Changes the quotes around each string that has no double quote inside."""
+    return STRING.sub(lambda found: found[0] if '"' in found[0] else f'"{found[0][1:-1]}"', source)
 
 
 def as_list(items: Iterable[str]) -> str:

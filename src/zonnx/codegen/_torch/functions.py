@@ -8,10 +8,8 @@ from zonnx.codegen._arrays.table import ANY, Declined, need
 from zonnx.codegen._python.literals import as_tuple, call, literal
 from zonnx.codegen._torch.writer import TorchWriter, emits
 
-_SAME_NAME = (
-    "Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Floor Log Log1p Round Sigmoid"
-)
-_SAME_NAME += " Sin Sinh Sqrt Tan Tanh"
+_SAME_NAME = """Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Floor Log
+    Log1p Round Sigmoid Sin Sinh Sqrt Tan Tanh"""
 
 emits.templates("float", **{name: f"torch.{name.lower()}({{0}})" for name in _SAME_NAME.split()})
 emits.templates(ANY, Abs="{0}.abs()", Relu="F.relu({0})", IsNaN="{0}.isnan()", Sign="sign({0})")
@@ -82,9 +80,8 @@ def interpolate(w: TorchWriter, node: Node) -> str:
         # Only then is the inverse, by which PyTorch multiplies, exact.
         need(all(factor.bit_count() == 1 for factor in factors), "its scales are not powers of 2")
     else:
-        need(
-            config.mode == "linear" and transform in ("half_pixel", "align_corners"), "of its mode"
-        )
+        need(config.mode == "linear", f"its mode is {config.mode!r}")
+        need(transform in ("half_pixel", "align_corners"), f"its coordinates are {transform!r}")
         options["mode"] = literal(("linear", "bilinear", "trilinear")[rank - 3])
         options["align_corners"] = transform == "align_corners"
     return call("F.interpolate", w.tensor(x), **options)
@@ -94,17 +91,16 @@ def interpolate(w: TorchWriter, node: Node) -> str:
 def grid_sample(w: TorchWriter, node: Node) -> str:
     (x, grid), config = node.inputs, node.config
     modes = {"linear": "bilinear", "nearest": "nearest", "cubic": "bicubic"}
-    need(
-        config.mode in modes and config.padding_mode in ("zeros", "border", "reflection"),
-        "of its mode",
-    )
-    need(x.rank == 4 or (x.rank == 5 and config.mode != "cubic"), "of its rank")
+    padding = config.padding_mode
+    need(config.mode in modes, f"its mode is {config.mode!r}")
+    need(padding in ("zeros", "border", "reflection"), f"its padding_mode is {padding!r}")
+    need(x.rank == 4 or (x.rank == 5 and config.mode != "cubic"), "PyTorch lacks it for this rank")
     need(w.is_float(x) and x.element == grid.element, "its types differ")
     return call(
         "F.grid_sample",
         *map(w.tensor, node.inputs),
         mode=literal(modes[config.mode]),
-        padding_mode=literal(config.padding_mode),
+        padding_mode=literal(padding),
         align_corners=bool(config.align_corners),
     )
 

@@ -17,7 +17,8 @@ def recurrent(w: TorchWriter, node: Node) -> Emitted:
     config, order, is_lstm = node.config, _GATE_ORDER[node.op_type], node.op_type == "LSTM"
     is_relu = activations_of(node) == ("Relu",)
     need(not (node.input(4) or node.input(7) or config.layout), "it has lengths or peepholes")
-    need(config.direction != "reverse" and config.get("linear_before_reset", 1), "of its cell")
+    need(config.direction != "reverse", "it runs only backward")
+    need(config.get("linear_before_reset", 1), "it resets before it multiplies")
     state = {"weight_ih": w.claimable(node.inputs[1]), "weight_hh": w.claimable(node.inputs[2])}
     if bias := node.input(3):
         state["bias_ih"], state["bias_hh"] = np.split(w.claimable(bias), 2, axis=1)

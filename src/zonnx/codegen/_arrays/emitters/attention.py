@@ -28,7 +28,8 @@ def attention(w: Writer, node: Node) -> str:
     hidden = None
     if mask is not None:
         need(not config.is_causal, "it has two masks")
-        need(mask.element == node.output.element or w.element(mask).kind == "bool", "of its mask")
+        fits = mask.element == node.output.element or w.element(mask).kind == "bool"
+        need(fits, "its mask has another type")
         need(len(w.shape(mask)) >= 2, "its mask is a vector")
         hidden = w.tensor(mask)
         w.suggest(hidden, "mask")

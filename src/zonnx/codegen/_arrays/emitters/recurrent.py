@@ -11,7 +11,8 @@ _USUAL = {"RNN": ("Tanh",), "GRU": ("Sigmoid", "Tanh"), "LSTM": ("Sigmoid", "Tan
 def activations_of(node: Node) -> tuple[str, ...]:
     """Those of one direction, or Declined if the cell is not an ordinary one."""
     config, usual = node.config, _USUAL[node.op_type]
-    need(config.direction in ("forward", "reverse", "bidirectional"), "of its direction")
+    direction = config.direction
+    need(direction in ("forward", "reverse", "bidirectional"), f"its direction is {direction!r}")
     need(config.clip is None and not config.get("input_forget"), "it clips or couples its gates")
     names = tuple(str(name).capitalize() for name in config.activations or usual)
     own = names[: len(usual)]

@@ -34,8 +34,9 @@ def reduce_(w: Writer, node: Node) -> str:
     else:
         axes = f"tuple(range({source}.ndim))" if x.rank is None else literal(tuple(range(x.rank)))
     keep = w.spellings["keep"] if node.config.keepdims else ""
-    is_widened = element.kind != "float" and word in ("mean", "logsumexp")
-    if is_widened := is_widened or (element.bits == 16 and word == "logsumexp"):
+    needs_floats = element.kind != "float" and word in ("mean", "logsumexp")
+    is_widened = needs_floats or (element.bits == 16 and word == "logsumexp")
+    if is_widened:
         source = w.cast(source, BY_CODE[TensorProto.DOUBLE])
     result = w.spell(word, source, axes, keep)
     if word in ("max", "min") and _may_reduce_nothing(x, w.constants(stated) if stated else None):

@@ -17,6 +17,7 @@ _TRANSFORMS = (
     "tf_half_pixel_for_nn",
     "tf_crop_and_resize",
 )
+_ROUNDINGS = "round_prefer_floor", "round_prefer_ceil", "floor", "ceil"
 
 
 class Window(NamedTuple):
@@ -90,6 +91,9 @@ def resize(w: Writer, node: Node) -> str:
     transform, mode = config.coordinate_transformation_mode, config.mode
     need(transform in _TRANSFORMS, f"its coordinates are {transform!r}")
     need(mode in ("nearest", "linear", "cubic"), f"its mode is {mode!r}")
+    rounding, policy = config.nearest_mode, config.keep_aspect_ratio_policy
+    need(mode != "nearest" or rounding in _ROUNDINGS, f"its nearest_mode is {rounding!r}")
+    need(policy in ("stretch", "not_larger", "not_smaller"), f"its policy is {policy!r}")
     need(mode == "nearest" or w.is_float(x), "it interpolates integers")
     crops = transform == "tf_crop_and_resize"
     roi, scales, sizes = (
@@ -102,11 +106,11 @@ def resize(w: Writer, node: Node) -> str:
         scales=scales,
         sizes=sizes,
         axes=config.axes,
-        policy=unless(literal(config.keep_aspect_ratio_policy), '"stretch"'),
+        policy=unless(literal(policy), '"stretch"'),
         roi=roi,
         fill=config.extrapolation_value if crops else None,
         transform=unless(literal(transform), '"half_pixel"'),
-        rounding=literal(config.nearest_mode) if mode == "nearest" else None,
+        rounding=literal(rounding) if mode == "nearest" else None,
         cubic=config.cubic_coeff_a if mode == "cubic" else None,
         antialias=bool(config.antialias) or None,
         exclude_outside=bool(config.exclude_outside) or None,
