@@ -267,6 +267,25 @@ def test_all_that_is_unsupported_is_listed_and_nothing_is_written(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.timeout(20)
+@pytest.mark.parametrize(
+    ("element", "node", "reason"),
+    [
+        (
+            "uint8",
+            'Resize <mode = "linear", coordinate_transformation_mode = "asymmetric"> (x, , scales)',
+            "it interpolates integers",
+        ),
+        ("uint64", "ScatterElements (x, at, x)", "PyTorch lacks it for uint64"),
+    ],
+)
+def test_a_decomposition_that_leads_back_is_refused(element, node, reason, tmp_path):
+    constants = "<float[1] scales = {3}, int64[2] at = {1, 0}>"
+    model = parsed(f"({element}[2] x) => ({element}[N] y) {constants} {{ y = {node} }}")
+    with pytest.raises(UnsupportedError, match=f"{reason}$"):
+        generate(model, "torch", tmp_path)
+
+
 def test_the_command_replaces_files_only_with_force(cli, tmp_path):
     zonnx.save(model_of(helper.make_node("Relu", ["x"], ["y"])), tmp_path / "m.onnx")
     (script := tmp_path / "model.py").write_text("mine")

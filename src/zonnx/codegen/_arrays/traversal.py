@@ -7,6 +7,7 @@ from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
 from zonnx._graph.types import MapType, OpaqueType, SparseTensorType, innermost
 from zonnx._graph.value import Value
+from zonnx._signatures import OpSchema
 from zonnx.codegen._arrays.preparation import OPSET, is_current, lower
 from zonnx.codegen._arrays.table import Declined, need
 from zonnx.codegen._arrays.writer import Writer, is_ordinary
@@ -25,6 +26,8 @@ class GraphWriter(Writer):
         self._written: set[Node] = set()
         self._origins: dict[Node, tuple[str, str, str]] = {}
         """For a node that lowering made: the model's own node, its operator, and why it went."""
+        self._ancestries: dict[Node, frozenset[OpSchema | None]] = {}
+        """For such a node, the operators that were lowered on the way to it."""
         self._refusals: dict[str, tuple[str, str]] = {}
         self._nesting = 0
 
@@ -116,13 +119,18 @@ class GraphWriter(Writer):
     def _lowered(self, node: Node, origin: tuple[str, str, str]) -> bool:
         graph, previous, following = node.graph, node._previous, node._next
         assert graph is not None
+        ancestry = self._ancestries.get(node, frozenset())
+        # Some decompositions lead back: Resize's is Upsample, whose successor is Resize.
+        if node.schema in ancestry:
+            return False
+        ancestry |= {node.schema}
         with suppress(NotExpressible):
             lower(node)
         if node.graph is not None:
             return False
         part = previous._next if previous else next(iter(graph), None)
         while part is not None and part is not following:
-            self._origins[part] = origin
+            self._origins[part], self._ancestries[part] = origin, ancestry
             part = part._next
         return True
 
