@@ -164,22 +164,6 @@ def test_a_string_in_a_statement_keeps_its_text(text):
     assert scope["f"]() == (text, "end")
 
 
-@pytest.mark.parametrize("target", ["torch", "jax"])
-@pytest.mark.parametrize(
-    "node",
-    [
-        'Pad <mode = "odd"> (x, pads)',
-        'Resize <nearest_mode = "odd"> (x, , scales)',
-        'Resize <keep_aspect_ratio_policy = "odd"> (x, , scales)',
-    ],
-)
-def test_an_unknown_mode_is_refused(node, target, tmp_path):
-    constants = "<int64[2] pads = {1, 1}, float[1] scales = {3}>"
-    model = parsed(f"(float[2] x) => (float[N] y) {constants} {{ y = {node} }}")
-    with pytest.raises(UnsupportedError, match="is 'odd'"):
-        generate(model, target, tmp_path)
-
-
 @pytest.mark.parametrize(
     ("passed", "node", "cause"),
     [

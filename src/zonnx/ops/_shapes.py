@@ -1,6 +1,6 @@
 """What shape rules have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import zip_longest
 from typing import Any, TypeVar
 
@@ -25,6 +25,10 @@ def require(condition: object, problem: str) -> None:
     """The engine adds the node and its inputs' types, so `problem` says only what is wrong."""
     if not condition:
         raise InferenceError(problem)
+
+
+def require_one_of(attribute: str, value: str, choices: Collection[str]) -> None:
+    require(value in choices, f"{attribute} is {value!r}, not one of {', '.join(choices)}")
 
 
 def same_as_input(x: TensorType, *_: Any) -> TensorType:

@@ -26,6 +26,13 @@ def need(condition: object, otherwise: str) -> None:
         raise Declined(otherwise)
 
 
+def choice(node: Node, attribute: str, *covered: str) -> str:
+    """The word in a string attribute, or Declined if it is none of these."""
+    word: str = node.config[attribute]
+    need(word in covered, f"its {attribute} is {word!r}")
+    return word
+
+
 class Table:
     """Several emitters for one operator are tried from the latest to the first."""
 

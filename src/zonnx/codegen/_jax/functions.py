@@ -3,7 +3,7 @@
 from zonnx._graph.node import Node
 from zonnx.codegen._arrays.emitters.linear import normalized_shape
 from zonnx.codegen._arrays.emitters.windows import window_of
-from zonnx.codegen._arrays.table import ANY, need
+from zonnx.codegen._arrays.table import ANY, choice, need
 from zonnx.codegen._jax.writer import JaxWriter, emits
 from zonnx.codegen._python.literals import call, unless
 
@@ -35,7 +35,7 @@ emits.templates(
 
 @emits("Gelu")
 def gelu(w: JaxWriter, node: Node) -> str:
-    is_approximate = node.config.approximate == "tanh"
+    is_approximate = choice(node, "approximate", "none", "tanh") == "tanh"
     return call("jax.nn.gelu", w.tensor(node.inputs[0]), approximate=is_approximate)
 
 

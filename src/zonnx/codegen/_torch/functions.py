@@ -4,7 +4,7 @@ from typing import Any
 
 from zonnx import _dims
 from zonnx._graph.node import Node
-from zonnx.codegen._arrays.table import ANY, Declined, need
+from zonnx.codegen._arrays.table import ANY, Declined, choice, need
 from zonnx.codegen._python.literals import as_tuple, call, literal
 from zonnx.codegen._torch.writer import TorchWriter, emits
 
@@ -32,7 +32,7 @@ emits.templates(
 
 @emits("Gelu")
 def gelu(w: TorchWriter, node: Node) -> str:
-    approximate = '"tanh"' if node.config.approximate == "tanh" else None
+    approximate = '"tanh"' if choice(node, "approximate", "none", "tanh") == "tanh" else None
     return call("F.gelu", w.tensor(node.inputs[0]), approximate=approximate)
 
 
@@ -80,8 +80,8 @@ def interpolate(w: TorchWriter, node: Node) -> str:
         # Only then is the inverse, by which PyTorch multiplies, exact.
         need(all(factor.bit_count() == 1 for factor in factors), "its scales are not powers of 2")
     else:
-        need(config.mode == "linear", f"its mode is {config.mode!r}")
-        need(transform in ("half_pixel", "align_corners"), f"its coordinates are {transform!r}")
+        choice(node, "mode", "linear")
+        choice(node, "coordinate_transformation_mode", "half_pixel", "align_corners")
         options["mode"] = literal(("linear", "bilinear", "trilinear")[rank - 3])
         options["align_corners"] = transform == "align_corners"
     return call("F.interpolate", w.tensor(x), **options)
@@ -91,15 +91,14 @@ def interpolate(w: TorchWriter, node: Node) -> str:
 def grid_sample(w: TorchWriter, node: Node) -> str:
     (x, grid), config = node.inputs, node.config
     modes = {"linear": "bilinear", "nearest": "nearest", "cubic": "bicubic"}
-    padding = config.padding_mode
-    need(config.mode in modes, f"its mode is {config.mode!r}")
-    need(padding in ("zeros", "border", "reflection"), f"its padding_mode is {padding!r}")
-    need(x.rank == 4 or (x.rank == 5 and config.mode != "cubic"), "PyTorch lacks it for this rank")
+    mode = choice(node, "mode", *modes)
+    padding = choice(node, "padding_mode", "zeros", "border", "reflection")
+    need(x.rank == 4 or (x.rank == 5 and mode != "cubic"), "PyTorch lacks it for this rank")
     need(w.is_float(x) and x.element == grid.element, "its types differ")
     return call(
         "F.grid_sample",
         *map(w.tensor, node.inputs),
-        mode=literal(modes[config.mode]),
+        mode=literal(modes[mode]),
         padding_mode=literal(padding),
         align_corners=bool(config.align_corners),
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from zonnx.ops._arrays import Array
-from zonnx.ops._shapes import require
+from zonnx.ops._shapes import require, require_one_of
 
 MODES = tuple(f"BRANCH_{test}" for test in ("LEQ", "LT", "GTE", "GT", "EQ", "NEQ", "MEMBER"))
 """In the order of their numbers in TreeEnsemble."""
@@ -38,7 +38,7 @@ class Forest:
     weights: Array
 
     def scores(self, x: Array, target_count: int, aggregate: str) -> Array:
-        require(aggregate in AGGREGATES, f"{aggregate!r} is not an aggregate_function")
+        require_one_of("aggregate_function", aggregate, AGGREGATES)
         require(
             np.all((self.targets >= 0) & (self.targets < target_count)),
             f"a leaf votes for a target outside 0 to {target_count - 1}",

@@ -10,7 +10,7 @@ from zonnx._dims import Dim
 from zonnx._graph.types import TensorType
 from zonnx._storage.element_types import BY_TYPE_STRING, ElementType
 from zonnx.ops._arrays import Array
-from zonnx.ops._shapes import require
+from zonnx.ops._shapes import require, require_one_of
 
 FLOAT, INT64, STRING = (BY_TYPE_STRING[name] for name in ("float", "int64", "string"))
 
@@ -47,7 +47,7 @@ def logistic(scores: Array) -> Array:
 
 
 def transformed(scores: Array, post_transform: str) -> Array:
-    require(post_transform in POST_TRANSFORMS, f"{post_transform!r} is not a post_transform")
+    require_one_of("post_transform", post_transform, POST_TRANSFORMS)
     if post_transform == "LOGISTIC":
         return logistic(scores)
     if post_transform == "PROBIT":

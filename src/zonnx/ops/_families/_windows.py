@@ -15,7 +15,7 @@ from zonnx._dims import Dim
 from zonnx._graph.types import Shape
 from zonnx.ops._arrays import Array
 from zonnx.ops._families._axes import INT64_MAX
-from zonnx.ops._shapes import require
+from zonnx.ops._shapes import require, require_one_of
 
 _SAME = "SAME_UPPER", "SAME_LOWER"
 
@@ -121,7 +121,7 @@ def _stated(
     dilations: Sequence[int] | None,
 ) -> Iterator[Slide]:
     rank = len(sizes)
-    require(auto_pad in ("NOTSET", "", "VALID", *_SAME), f"auto_pad cannot be {auto_pad!r}")
+    require_one_of("auto_pad", auto_pad or "NOTSET", ("NOTSET", "VALID", *_SAME))
     require(kernel_shape, "kernel_shape is missing")
     padding = _listed(None if auto_pad == "VALID" else pads, 2 * rank, 0, "pads")
     return map(

@@ -29,7 +29,7 @@ from zonnx.ops._registry import (
     value_rule,
 )
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
-from zonnx.ops._shapes import require, same_as_input
+from zonnx.ops._shapes import require, require_one_of, same_as_input
 
 _GELU_SLOPE = math.sqrt(2 / math.pi)
 _GELU_CUBIC = 0.044715
@@ -302,10 +302,7 @@ def mish_body(op: Rewriter, x: Value) -> Value:
 
 
 def _uses_tanh(approximate: str) -> bool:
-    require(
-        approximate in ("none", "tanh"),
-        f"approximate must be 'none' or 'tanh', not {approximate!r}",
-    )
+    require_one_of("approximate", approximate, ("none", "tanh"))
     return approximate == "tanh"
 
 

@@ -8,7 +8,7 @@ from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
 from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule
 from zonnx.ops._rewrite import Rewriter
-from zonnx.ops._shapes import dims_of_rank, require
+from zonnx.ops._shapes import dims_of_rank, require, require_one_of
 
 # With the channels split up as the mode says, the order that gives
 # batch, channel, row, row in block, column, column in block.
@@ -19,7 +19,7 @@ _TO_DEPTH = {mode: tuple(np.argsort(order).tolist()) for mode, order in _TO_SPAC
 def _check(blocksize: int, mode: str) -> None:
     require(blocksize > 0, f"blocksize is {blocksize}")
     require(blocksize**2 < 2**63, f"the area of a block of size {blocksize} overflows int64")
-    require(mode in _TO_SPACE, f"mode {mode!r} is neither DCR nor CRD")
+    require_one_of("mode", mode, _TO_SPACE)
 
 
 def _divided(size: Dim, divisor: int, what: str) -> Dim:
@@ -38,6 +38,7 @@ def depth_to_space_shape(x: TensorType, *, blocksize: int, mode: str = "DCR") ->
 
 @kernel("DepthToSpace")
 def depth_to_space(x: Array, *, blocksize: int, mode: str = "DCR") -> Array:
+    _check(blocksize, mode)
     batch, depth, height, width = x.shape
     channels, block = depth // blocksize**2, (blocksize, blocksize)
     parts = (*block, channels) if mode == "DCR" else (channels, *block)
@@ -71,6 +72,7 @@ def space_to_depth_shape(x: TensorType, *, blocksize: int, mode: str = "DCR") ->
 
 @kernel("SpaceToDepth")
 def space_to_depth(x: Array, *, blocksize: int, mode: str = "DCR") -> Array:
+    _check(blocksize, mode)
     batch, channels, height, width = x.shape
     rows, columns = height // blocksize, width // blocksize
     blocks = x.reshape(batch, channels, rows, blocksize, columns, blocksize)

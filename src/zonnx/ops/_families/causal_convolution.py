@@ -10,12 +10,11 @@ from zonnx.ops._families._sizes_in_graphs import minus, plus, size_of, times, ve
 from zonnx.ops._families._wider_types import cast_back, cast_to
 from zonnx.ops._registry import function_body, kernel, same_meaning, shape_rule
 from zonnx.ops._rewrite import Rewriter
-from zonnx.ops._shapes import dims_of_rank, require, shaped
+from zonnx.ops._shapes import dims_of_rank, require, require_one_of, shaped
 
 
 def _is_gated(activation: str) -> bool:
-    known = activation in ("none", "silu", "swish")
-    require(known, f"activation is {activation!r}, not none, silu or swish")
+    require_one_of("activation", activation, ("none", "silu", "swish"))
     return activation != "none"
 
 

@@ -13,7 +13,7 @@ from zonnx.ops._arrays import Array, cast_like, widened
 from zonnx.ops._families._interpolation import Taps, clamped, linear_taps
 from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter
-from zonnx.ops._shapes import dims_of_rank, require, shaped, unify
+from zonnx.ops._shapes import dims_of_rank, require, require_one_of, shaped, unify
 
 same_meaning("RoiAlign", "MaxRoiPool", at=[22])
 same_meaning("NonMaxSuppression", at=[11])
@@ -52,9 +52,11 @@ def roi_align(
     spatial_scale: float,
     coordinate_transformation_mode: str = "output_half_pixel",
 ) -> Array:
-    require(mode in ("avg", "max"), f"mode cannot be {mode!r}")
+    require_one_of("mode", mode, ("avg", "max"))
+    transform = coordinate_transformation_mode
+    require_one_of("coordinate_transformation_mode", transform, ("half_pixel", "output_half_pixel"))
     _require_images(batch_indices, x)
-    shifted = coordinate_transformation_mode == "half_pixel"
+    shifted = transform == "half_pixel"
     boxes = widened(rois) * spatial_scale - (0.5 if shifted else 0)
     starts, extents = boxes[:, :2], boxes[:, 2:] - boxes[:, :2]
     extents = extents if shifted else np.maximum(extents, 1)

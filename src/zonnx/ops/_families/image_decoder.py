@@ -8,7 +8,7 @@ from zonnx import _dims
 from zonnx._graph.types import TensorType
 from zonnx.ops._arrays import Array
 from zonnx.ops._registry import kernel, shape_rule
-from zonnx.ops._shapes import dims_of_rank, require, shaped
+from zonnx.ops._shapes import dims_of_rank, require_one_of, shaped
 
 _CHANNELS = {"RGB": 3, "BGR": 3, "Grayscale": 1}
 
@@ -17,7 +17,7 @@ _FORMATS = "BMP", "JPEG", "JPEG2000", "TIFF", "PNG", "WEBP", "PPM"
 
 
 def _channels(pixel_format: str) -> int:
-    require(pixel_format in _CHANNELS, f"pixel_format cannot be {pixel_format!r}")
+    require_one_of("pixel_format", pixel_format, _CHANNELS)
     return _CHANNELS[pixel_format]
 
 

@@ -15,7 +15,7 @@ from zonnx.ops._families._sizes_in_graphs import over, repeated, size_of, vector
 from zonnx.ops._families._wider_types import cast_back, cast_to
 from zonnx.ops._registry import function_body, kernel, same_meaning, shape_rule
 from zonnx.ops._rewrite import Rewriter
-from zonnx.ops._shapes import dims_of_rank, require, shaped, unify
+from zonnx.ops._shapes import dims_of_rank, require, require_one_of, shaped, unify
 
 _RULES = "linear", "gated", "delta", "gated_delta"
 
@@ -36,7 +36,7 @@ def _count_heads(query: int | None, key: int | None, value: int) -> _Heads:
 
 
 def _check_rule(rule: str, decay: object, beta: object) -> None:
-    require(rule in _RULES, f"update_rule is {rule!r}, not one of {', '.join(_RULES)}")
+    require_one_of("update_rule", rule, _RULES)
     for part, name, given in ("gated", "decay", decay), ("delta", "beta", beta):
         verb = "needs" if part in rule else "takes no"
         require((part in rule) == (given is not None), f"update_rule {rule!r} {verb} {name}")
@@ -143,9 +143,11 @@ def linear_attention_body(
     q_num_heads: int | None,
     kv_num_heads: int | None,
     v_num_heads: int = 0,
+    update_rule: str,
     scale: float,
     outputs: tuple[bool, ...],
 ) -> tuple[Value, ...]:
+    _check_rule(update_rule, decay, beta)
     count = _count_heads(q_num_heads, kv_num_heads, v_num_heads)
     keeps_history = any(outputs[2:])
 

@@ -31,9 +31,10 @@ from zonnx.ops._registry import (
     value_rule,
 )
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
-from zonnx.ops._shapes import require, same_as_input
+from zonnx.ops._shapes import require_one_of, same_as_input
 
 _FLOAT8 = dict.fromkeys(("float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz"), "float")
+_SHIFTS = {"LEFT": np.left_shift, "RIGHT": np.right_shift}
 
 binary_operator("Equal", np.equal)
 binary_operator("Less", np.less)
@@ -159,14 +160,15 @@ def subtract_from_all_ones(op: Rewriter, x: Value) -> Value:
 
 @shape_rule("BitShift")
 def bit_shift_shape(x: TensorType, y: TensorType, *, direction: str) -> TensorType:
-    require(direction in ("LEFT", "RIGHT"), f"direction must be LEFT or RIGHT, not {direction!r}")
+    require_one_of("direction", direction, _SHIFTS)
     return broadcast_inputs(x, y)
 
 
 @kernel("BitShift")
 def bit_shift(x: Array, y: Array, *, direction: str) -> Array:
+    require_one_of("direction", direction, _SHIFTS)
     # NumPy, like the standard, shifts every bit out for an amount that is negative or too large.
-    return {"LEFT": np.left_shift, "RIGHT": np.right_shift}[direction](x, y)
+    return _SHIFTS[direction](x, y)
 
 
 @downgrade("BitShift", below=28)

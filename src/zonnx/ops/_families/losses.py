@@ -9,7 +9,9 @@ from zonnx.ops._arrays import Array, cast_like, widened
 from zonnx.ops._families.softmax import log_softmax
 from zonnx.ops._registry import function_body, kernel, same_meaning, shape_rule
 from zonnx.ops._rewrite import Rewriter
-from zonnx.ops._shapes import dims_of_rank, require, shaped, unify
+from zonnx.ops._shapes import dims_of_rank, require, require_one_of, shaped, unify
+
+_REDUCTIONS = "none", "sum", "mean"
 
 same_meaning("NegativeLogLikelihoodLoss", at=[13, 22])
 same_meaning("SoftmaxCrossEntropyLoss", at=[13])
@@ -19,7 +21,7 @@ same_meaning("SoftmaxCrossEntropyLoss", at=[13])
 def loss_shape(
     scores: TensorType, target: TensorType, weight: TensorType | None, *, reduction: str
 ) -> tuple[TensorType, TensorType]:
-    require(reduction in ("none", "sum", "mean"), f"{reduction!r} is not a reduction")
+    require_one_of("reduction", reduction, _REDUCTIONS)
     shape = target.shape
     if scores.shape is not None:
         require(len(scores.shape) >= 2, "the scores need axes for the batch and the classes")
@@ -36,6 +38,7 @@ def loss_shape(
 def negative_log_likelihood(
     scores: Array, target: Array, weight: Array | None, *, reduction: str, ignore_index: int | None
 ) -> Array:
+    require_one_of("reduction", reduction, _REDUCTIONS)
     counted = target != ignore_index
     classes = np.where(counted, target, 0)
     picked = np.take_along_axis(scores, classes[:, None], 1)[:, 0]

@@ -13,7 +13,7 @@ from zonnx.ops._arrays import Array
 from zonnx.ops._families._ml_scores import FLOAT, INT64, STRING, element_of, one_of
 from zonnx.ops._registry import downgrade, kernel, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_element
-from zonnx.ops._shapes import expect, require, shaped
+from zonnx.ops._shapes import expect, require, require_one_of, shaped
 
 Encoder = Callable[[Array], Array]
 
@@ -206,12 +206,14 @@ _CAST_TARGETS = {"TO_FLOAT": FLOAT, "TO_INT64": INT64, "TO_STRING": STRING}
 
 @shape_rule("ai.onnx.ml.CastMap")
 def cast_map_shape(x: Type, *, cast_to: str, map_form: str, max_map: int) -> TensorType:
-    require(cast_to in _CAST_TARGETS, f"cast_to cannot be {cast_to!r}")
+    require_one_of("cast_to", cast_to, _CAST_TARGETS)
     return TensorType(_CAST_TARGETS[cast_to], (1, max_map if map_form == "SPARSE" else unknown()))
 
 
 @kernel("ai.onnx.ml.CastMap")
 def cast_map(x: dict[int, Any], *, cast_to: str, map_form: str, max_map: int) -> Array:
+    require_one_of("cast_to", cast_to, _CAST_TARGETS)
+    require_one_of("map_form", map_form, ("DENSE", "SPARSE"))
     keys = range(max_map) if map_form == "SPARSE" else sorted(x)
     values = [x.get(key, 0.0) for key in keys]
     if cast_to == "TO_STRING":

@@ -9,7 +9,7 @@ from zonnx._graph.types import TensorType
 from zonnx.ops._arrays import Array, is_float
 from zonnx.ops._families._ml_scores import row_count
 from zonnx.ops._registry import kernel, shape_rule
-from zonnx.ops._shapes import require, same_as_input, shaped
+from zonnx.ops._shapes import require, require_one_of, same_as_input, shaped
 
 shape_rule(*(f"ai.onnx.ml.{name}" for name in ("Binarizer", "Imputer", "Normalizer", "Scaler")))(
     same_as_input
@@ -39,7 +39,7 @@ def imputer(
 
 @kernel("ai.onnx.ml.Normalizer")
 def normalizer(x: Array, *, norm: str) -> Array:
-    require(norm in ("MAX", "L1", "L2"), f"{norm!r} is not a norm")
+    require_one_of("norm", norm, ("MAX", "L1", "L2"))
     rows = x.astype(np.float64)
     if norm == "MAX":
         divisor = rows.max(-1, keepdims=True, initial=-np.inf)

@@ -18,7 +18,7 @@ from zonnx.ops._families._ml_scores import (
     transformed,
 )
 from zonnx.ops._registry import kernel, shape_rule
-from zonnx.ops._shapes import require, shaped
+from zonnx.ops._shapes import require_one_of, shaped
 
 Floats = Sequence[float]
 Classifier = Callable[[Array], tuple[Array, Array]]
@@ -74,6 +74,7 @@ def linear_classifier(
 
 
 def _similarities(x: Array, vectors: Array, kernel_type: str, parameters: Floats) -> Array:
+    require_one_of("kernel_type", kernel_type, ("LINEAR", "POLY", "RBF", "SIGMOID"))
     gamma, offset, degree = parameters or (0, 0, 0)
     rows, vectors = as_rows(x), vectors.reshape(-1, x.shape[-1])
     dots = rows @ vectors.T
@@ -84,7 +85,6 @@ def _similarities(x: Array, vectors: Array, kernel_type: str, parameters: Floats
     if kernel_type == "RBF":
         distances = np.square(rows).sum(1)[:, None] - 2 * dots + np.square(vectors).sum(1)
         return np.asarray(np.exp(-gamma * distances))
-    require(kernel_type == "LINEAR", f"{kernel_type!r} is not a kernel_type")
     return dots
 
 

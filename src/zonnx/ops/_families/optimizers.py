@@ -12,7 +12,7 @@ import numpy as np
 from zonnx._graph.types import TensorType
 from zonnx.ops._arrays import Array, cast_like
 from zonnx.ops._registry import kernel, shape_rule
-from zonnx.ops._shapes import require
+from zonnx.ops._shapes import require, require_one_of
 
 T = TypeVar("T")
 
@@ -75,7 +75,7 @@ def momentum(
     beta: float,
     mode: str,
 ) -> tuple[Array, ...]:
-    require(mode in ("standard", "nesterov"), f"{mode!r} is not a mode")
+    require_one_of("mode", mode, ("standard", "nesterov"))
 
     def update(x: Array, gradient: Array, velocity: Array) -> tuple[Array, ...]:
         gradient = gradient + norm_coefficient * x

@@ -11,14 +11,14 @@ from zonnx.ops._arrays import Array
 from zonnx.ops._families._gguf_blocks import FORMATS, BlockFormat
 from zonnx.ops._registry import downgrade, kernel, shape_rule
 from zonnx.ops._rewrite import Rewriter, known_array
-from zonnx.ops._shapes import dims_of_rank, element_type, require, unify
+from zonnx.ops._shapes import dims_of_rank, element_type, require, require_one_of, unify
 
 # Decoding this many elements at a time keeps the temporaries in the processor's cache.
 _BATCH = 2**16
 
 
 def _checked_format(payload: TensorType, name: str, shape: tuple[int, ...]) -> BlockFormat:
-    require(name in FORMATS, f"format is {name!r}, not one of {', '.join(FORMATS)}")
+    require_one_of("format", name, FORMATS)
     require(shape and min(shape) >= 0, "shape must have one size or more, and none negative")
     found = FORMATS[name]
     require(

@@ -30,7 +30,7 @@ from zonnx.ops._registry import (
     value_rule,
 )
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array, known_shape
-from zonnx.ops._shapes import normalize_axes, require, unknown_dims
+from zonnx.ops._shapes import normalize_axes, require, require_one_of, unknown_dims
 
 _MODES = "constant", "reflect", "edge", "wrap"
 
@@ -45,7 +45,7 @@ def pad_shape(
     mode: str,
     paddings: tuple[int, ...] = (),
 ) -> TensorType:
-    require(mode in _MODES, f"mode {mode!r} is not one of {', '.join(_MODES)}")
+    require_one_of("mode", mode, _MODES)
     amounts = paddings if pads is None else entries_if_counted(pads, "pads")
     sets_rank = x.shape is None and axes is None and amounts is not None
     dims = list(unknown_dims(len(amounts or ()) // 2) if sets_rank else x.dims)
@@ -73,7 +73,7 @@ def pad(
     mode: Any,
     paddings: tuple[int, ...] = (),
 ) -> Array:
-    require(mode in _MODES, f"mode {mode!r} is not one of {', '.join(_MODES)}")
+    require_one_of("mode", mode, _MODES)
     widths = _widths(x.ndim, np.array(paddings) if pads is None else pads, axes)
     shape = [size + before + after for size, (before, after) in zip(x.shape, widths, strict=True)]
     crop = [

@@ -25,7 +25,15 @@ from zonnx.ops._families._interpolation import (
     zero_outside,
 )
 from zonnx.ops._registry import kernel, shape_rule
-from zonnx.ops._shapes import dims_of_rank, normalize_axes, require, shaped, unify, unknown_dims
+from zonnx.ops._shapes import (
+    dims_of_rank,
+    normalize_axes,
+    require,
+    require_one_of,
+    shaped,
+    unify,
+    unknown_dims,
+)
 
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda points: np.ceil(points - 0.5),
@@ -33,6 +41,8 @@ _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "floor": np.floor,
     "ceil": np.ceil,
 }
+
+_POLICIES = "stretch", "not_larger", "not_smaller"
 
 # A scale of n / 2**k with n up to this multiplies any size below 2**18 exactly in float32.
 _EXACT_NUMERATOR = 64
@@ -89,7 +99,7 @@ def resize_shape(
     keep_aspect_ratio_policy: str = "stretch",
 ) -> TensorType:
     policy = keep_aspect_ratio_policy
-    require(policy in ("stretch", "not_larger", "not_smaller"), f"{policy!r} is not a policy")
+    require_one_of("keep_aspect_ratio_policy", policy, _POLICIES)
     given = {n: v for n, v in {"scales": scales, "sizes": sizes}.items() if v and _is_given(v)}
     lengths = {name: dims_of_rank(vector, 1, name)[0] for name, vector in given.items()}
     # A vector of unknown length may yet be empty, which stands for an omitted one.
@@ -151,7 +161,7 @@ def resize(
     axes: Sequence[int] | None = None,
     keep_aspect_ratio_policy: str = "stretch",
 ) -> Array:
-    require(mode in ("nearest", "linear", "cubic"), f"mode cannot be {mode!r}")
+    require_one_of("mode", mode, ("nearest", "linear", "cubic"))
     transform = coordinate_transformation_mode
     crops = transform == "tf_crop_and_resize"
     plan = _plan(x, roi if crops else None, scales, sizes, axes, keep_aspect_ratio_policy)
@@ -186,6 +196,7 @@ def _plan(
     policy: str,
 ) -> list[_Axis]:
     """The axes that change, with those that shrink most first, to keep intermediates small."""
+    require_one_of("keep_aspect_ratio_policy", policy, _POLICIES)
     chosen = normalize_axes(axes or range(x.ndim), x.ndim)
     old = [x.shape[axis] for axis in chosen]
     given = [vector for vector in (scales, sizes) if vector is not None and vector.size]
@@ -235,7 +246,7 @@ def _source_points(axis: _Axis, transform: str, real: type[np.floating[Any]]) ->
 
 
 def _nearest(x: Array, axis: _Axis, points: Array, rounding: str) -> Array:
-    require(rounding in _ROUNDINGS, f"nearest_mode cannot be {rounding!r}")
+    require_one_of("nearest_mode", rounding, _ROUNDINGS)
     return x.take(as_indices(_ROUNDINGS[rounding](points)), axis.number, mode="clip")
 
 
@@ -259,7 +270,7 @@ def _rounded_like(result: Array, x: Array) -> Array:
 @kernel("Resize")
 @kernel("Upsample", since=7)
 def upsample(x: Array, scales: Array, *, mode: str) -> Array:
-    require(mode in ("nearest", "linear", "bilinear"), f"mode cannot be {mode!r}")
+    require_one_of("mode", mode, ("nearest", "linear", "bilinear"))
     result = x if mode == "nearest" else as_inexact(x)
     for axis in _plan(x, None, scales, None, None, "stretch"):
         points = _source_points(axis, "asymmetric", np.float32)

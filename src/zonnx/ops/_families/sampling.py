@@ -28,7 +28,7 @@ from zonnx.ops._families._windows import slides, split_image, tiles
 from zonnx.ops._families.convolution import TILE, add_bias, conv_shape
 from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter
-from zonnx.ops._shapes import dims_of_rank, require, shaped, unify, unknown_dims
+from zonnx.ops._shapes import dims_of_rank, require, require_one_of, shaped, unify, unknown_dims
 
 same_meaning("GridSample", "DeformConv", at=[22])
 
@@ -49,8 +49,8 @@ def grid_sample(
     x: Array, grid: Array, *, mode: str, padding_mode: str, align_corners: int
 ) -> Array:
     mode = mode.removeprefix("bi")
-    require(mode in ("nearest", "linear", "cubic"), f"mode cannot be {mode!r}")
-    require(padding_mode in ("zeros", "border", "reflection"), f"{padding_mode!r} is no padding")
+    require_one_of("mode", mode, ("nearest", "linear", "cubic"))
+    require_one_of("padding_mode", padding_mode, ("zeros", "border", "reflection"))
     unify(len(x), len(grid), "the batch sizes of X and grid")
     result = np.empty((*x.shape[:2], *grid.shape[1:-1]), x.dtype)
     for item, field in enumerate(widened(grid)):
@@ -107,8 +107,8 @@ def name_mode_for_images(op: Rewriter, x: Value, grid: Value, *, mode: str) -> V
 def gather_neighbours(
     op: Rewriter, x: Value, grid: Value, *, mode: str, padding_mode: str, align_corners: int
 ) -> Value:
-    if mode == "bicubic" or padding_mode == "reflection":
-        raise NotExpressible(f"its mode is {mode}, with {padding_mode} padding")
+    if mode not in ("nearest", "bilinear") or padding_mode not in ("zeros", "border"):
+        raise NotExpressible(f"its mode is {mode!r}, with {padding_mode!r} padding")
     if not has_kind(x, "float"):
         raise NotExpressible(f"{x.name!r} is not known to hold floats")
     shape, field = op.Shape(x), op.Reshape(at_least_float32(op, grid), [0, 1, -1, 2])

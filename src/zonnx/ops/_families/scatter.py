@@ -19,7 +19,14 @@ from zonnx.ops._families._wider_types import at_least_float32, cast_back, has_ki
 from zonnx.ops._families.gather import element_coordinates, row_numbers
 from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upgrade, value_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
-from zonnx.ops._shapes import dims_of_rank, normalize_axis, require, unify, unknown_dims
+from zonnx.ops._shapes import (
+    dims_of_rank,
+    normalize_axis,
+    require,
+    require_one_of,
+    unify,
+    unknown_dims,
+)
 
 _REDUCTIONS: dict[str, np.ufunc] = {
     "add": np.add,
@@ -27,11 +34,11 @@ _REDUCTIONS: dict[str, np.ufunc] = {
     "max": np.maximum,
     "min": np.minimum,
 }
+_CACHE_MODES = "linear", "circular"
 
 
 def _check_reduction(reduction: str) -> None:
-    known = "none", *_REDUCTIONS, "mean"
-    require(reduction in known, f"reduction {reduction!r} is not one of {', '.join(known)}")
+    require_one_of("reduction", reduction, ("none", *_REDUCTIONS, "mean"))
 
 
 def _check_updates(updates: Shape, wanted: Shape) -> None:
@@ -165,7 +172,7 @@ def scatter_rows(op: Rewriter, x: Value, indices: Value, updates: Value) -> Valu
 def tensor_scatter_shape(
     cache: TensorType, update: TensorType, starts: TensorType | None, *, axis: int, mode: str
 ) -> TensorType:
-    require(mode in ("linear", "circular"), f"mode {mode!r} is neither linear nor circular")
+    require_one_of("mode", mode, _CACHE_MODES)
     dims = list(unknown_dims(len(update.dims)) if cache.shape is None else cache.shape)
     axis = normalize_axis(axis, len(dims))
     require(axis > 0, "axis may not be the batch axis")
@@ -183,6 +190,7 @@ def tensor_scatter_shape(
 def tensor_scatter(
     cache: Array, update: Array, starts: Array | None, *, axis: int, mode: str
 ) -> Array:
+    require_one_of("mode", mode, _CACHE_MODES)
     first = np.zeros(len(cache), np.int64) if starts is None else starts
     positions = first[:, None] + np.arange(update.shape[axis])
     if mode == "circular":
@@ -199,6 +207,7 @@ def tensor_scatter(
 def scatter_at_positions(
     op: Rewriter, cache: Value, update: Value, starts: Value | None, *, axis: int, mode: str
 ) -> Value:
+    require_one_of("mode", mode, _CACHE_MODES)
     rank = len(known_shape(cache))
     later_axes = list(range(1, rank - axis % rank))
     positions = positions_along(op, update, axis)

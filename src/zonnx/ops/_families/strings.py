@@ -14,6 +14,7 @@ from zonnx.ops._shapes import (
     InferenceError,
     broadcast_shapes,
     require,
+    require_one_of,
     same_as_input,
     shaped,
     unify,
@@ -61,7 +62,7 @@ def string_normalizer(
     locale: str,  # case follows Unicode's rules, whatever the locale
 ) -> Array:
     changes: dict[str, Callable[[str], str]] = {"NONE": str, "LOWER": str.lower, "UPPER": str.upper}
-    require(case_change_action in changes, f"{case_change_action!r} is not a case_change_action")
+    require_one_of("case_change_action", case_change_action, changes)
     fold = changes["NONE" if is_case_sensitive else "LOWER"]
     stops = set(map(fold, stopwords))
     kept = [changes[case_change_action](w) for w in x.ravel().tolist() if fold(w) not in stops]
@@ -130,7 +131,7 @@ def tf_idf(
     pool_strings: Sequence[str],
     weights: Sequence[float],
 ) -> Callable[[Array], Array]:
-    require(mode in ("TF", "IDF", "TFIDF"), f"{mode!r} is not a mode")
+    require_one_of("mode", mode, ("TF", "IDF", "TFIDF"))
     pool = np.array(pool_strings, object) if pool_strings else np.array(pool_int64s, np.int64)
     token_ids = position_finder(pool)
     width = max(ngram_indexes) + 1

@@ -5,7 +5,7 @@ from functools import reduce
 from zonnx._graph.node import Node
 from zonnx._messages import TensorProto
 from zonnx._storage.element_types import BY_CODE
-from zonnx.codegen._arrays.table import ANY, Emitted, common, need
+from zonnx.codegen._arrays.table import ANY, Emitted, choice, common, need
 from zonnx.codegen._arrays.writer import Writer
 from zonnx.codegen._python.literals import as_list, call
 
@@ -69,7 +69,8 @@ def power(w: Writer, node: Node) -> str:
 
 @common("BitShift")
 def bit_shift(w: Writer, node: Node) -> str:
-    return (" << " if node.config.direction == "LEFT" else " >> ").join(map(w.tensor, node.inputs))
+    is_left = choice(node, "direction", "LEFT", "RIGHT") == "LEFT"
+    return (" << " if is_left else " >> ").join(map(w.tensor, node.inputs))
 
 
 @common("Sum", "Mean")

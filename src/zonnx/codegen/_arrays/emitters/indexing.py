@@ -2,7 +2,7 @@
 
 from zonnx import _dims
 from zonnx._graph.node import Node
-from zonnx.codegen._arrays.table import Declined, Emitted, common, need
+from zonnx.codegen._arrays.table import Declined, Emitted, choice, common, need
 from zonnx.codegen._arrays.writer import Writer
 from zonnx.codegen._python.literals import call, literal, unless
 
@@ -68,8 +68,8 @@ def gather_nd(w: Writer, node: Node) -> str:
 
 @common("ScatterElements", "ScatterND")
 def scatter(w: Writer, node: Node) -> str:
-    operands, reduction = list(map(w.tensor, node.inputs)), node.config.reduction
-    need(reduction in ("none", "add", "mul", "max", "min"), f"its reduction is {reduction!r}")
+    operands = list(map(w.tensor, node.inputs))
+    reduction = choice(node, "reduction", "none", "add", "mul", "max", "min")
     how = unless(literal(reduction), '"none"')
     need(how is None or w.element(node.output).kind != "bool", "it reduces booleans")
     if node.op_type == "ScatterND":
@@ -80,7 +80,7 @@ def scatter(w: Writer, node: Node) -> str:
 @common("TensorScatter")
 def tensor_scatter(w: Writer, node: Node) -> str:
     cache, update = map(w.tensor, node.inputs[:2])
-    axis, is_circular = node.config.axis, node.config.mode == "circular"
+    axis, is_circular = node.config.axis, choice(node, "mode", "linear", "circular") == "circular"
     return call("write_cache", cache, update, w.optional(node, 2), axis, circular=is_circular)
 
 

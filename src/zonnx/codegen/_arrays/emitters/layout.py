@@ -3,7 +3,7 @@
 from zonnx._dims import Expr
 from zonnx._graph.node import Node
 from zonnx.codegen._arrays.naming import hint_for
-from zonnx.codegen._arrays.table import Emitted, common, need
+from zonnx.codegen._arrays.table import Emitted, choice, common
 from zonnx.codegen._arrays.writer import Writer
 from zonnx.codegen._python.literals import as_list, as_tuple, call, literal, unless
 
@@ -100,8 +100,8 @@ def tile(w: Writer, node: Node) -> str:
 
 @common("Pad")
 def pad(w: Writer, node: Node) -> str:
-    x, fill, axes, mode = node.inputs[0], node.input(2), node.input(3), node.config.mode
-    need(mode in ("constant", "reflect", "edge", "wrap"), f"its mode is {mode!r}")
+    x, fill, axes = node.inputs[0], node.input(2), node.input(3)
+    mode = choice(node, "mode", "constant", "reflect", "edge", "wrap")
     return call(
         "pad",
         w.tensor(x),

@@ -1,7 +1,7 @@
 """RNN, GRU and LSTM, a step at a time."""
 
 from zonnx._graph.node import Node
-from zonnx.codegen._arrays.table import Emitted, common, need
+from zonnx.codegen._arrays.table import Emitted, choice, common, need
 from zonnx.codegen._arrays.writer import Writer
 from zonnx.codegen._python.literals import call, literal
 
@@ -11,8 +11,7 @@ _USUAL = {"RNN": ("Tanh",), "GRU": ("Sigmoid", "Tanh"), "LSTM": ("Sigmoid", "Tan
 def activations_of(node: Node) -> tuple[str, ...]:
     """Those of one direction, or Declined if the cell is not an ordinary one."""
     config, usual = node.config, _USUAL[node.op_type]
-    direction = config.direction
-    need(direction in ("forward", "reverse", "bidirectional"), f"its direction is {direction!r}")
+    choice(node, "direction", "forward", "reverse", "bidirectional")
     need(config.clip is None and not config.get("input_forget"), "it clips or couples its gates")
     names = tuple(str(name).capitalize() for name in config.activations or usual)
     own = names[: len(usual)]

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from zonnx._graph.node import Node
 from zonnx.codegen._arrays import helpers
-from zonnx.codegen._arrays.table import Emitted, common, need
+from zonnx.codegen._arrays.table import Emitted, choice, common, need
 from zonnx.codegen._arrays.writer import Writer
 from zonnx.codegen._python.literals import call, literal, unless
 
@@ -42,6 +42,7 @@ class Window(NamedTuple):
 def window_of(w: Writer, node: Node) -> Window:
     """For ConvTranspose, `pads` is what is cut off, after `output_padding` has been added."""
     x, config = node.inputs[0], node.config
+    choice(node, "auto_pad", "NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")
     kernel = config.kernel_shape
     need(kernel and all(isinstance(size, int) for size in kernel), "its kernel size is not fixed")
     rank = len(kernel)
@@ -88,12 +89,10 @@ def pool(w: Writer, node: Node) -> Emitted:
 @common("Resize")
 def resize(w: Writer, node: Node) -> str:
     x, config = node.inputs[0], node.config
-    transform, mode = config.coordinate_transformation_mode, config.mode
-    need(transform in _TRANSFORMS, f"its coordinates are {transform!r}")
-    need(mode in ("nearest", "linear", "cubic"), f"its mode is {mode!r}")
-    rounding, policy = config.nearest_mode, config.keep_aspect_ratio_policy
-    need(mode != "nearest" or rounding in _ROUNDINGS, f"its nearest_mode is {rounding!r}")
-    need(policy in ("stretch", "not_larger", "not_smaller"), f"its policy is {policy!r}")
+    transform = choice(node, "coordinate_transformation_mode", *_TRANSFORMS)
+    mode = choice(node, "mode", "nearest", "linear", "cubic")
+    rounding = choice(node, "nearest_mode", *_ROUNDINGS) if mode == "nearest" else None
+    policy = choice(node, "keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
     need(mode == "nearest" or w.is_float(x), "it interpolates integers")
     crops = transform == "tf_crop_and_resize"
     roi, scales, sizes = (
@@ -110,7 +109,7 @@ def resize(w: Writer, node: Node) -> str:
         roi=roi,
         fill=config.extrapolation_value if crops else None,
         transform=unless(literal(transform), '"half_pixel"'),
-        rounding=literal(rounding) if mode == "nearest" else None,
+        rounding=rounding and literal(rounding),
         cubic=config.cubic_coeff_a if mode == "cubic" else None,
         antialias=bool(config.antialias) or None,
         exclude_outside=bool(config.exclude_outside) or None,
