@@ -27,3 +27,10 @@ def cast_like(result: Any, x: Array) -> Array:
 def doubled(x: Any) -> Any:
     """An array of floats as float64. Anything else is left alone."""
     return x.astype(np.float64, copy=False) if isinstance(x, np.ndarray) and is_float(x) else x
+
+
+def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
+    import ml_dtypes  # It takes longer to import than most models take to infer.
+
+    limits = np.iinfo(dtype) if dtype.kind in "iu" else ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    return limits.min, limits.max

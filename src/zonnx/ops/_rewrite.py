@@ -83,3 +83,8 @@ def known_array(value: Value) -> NDArray[Any]:
         with suppress(NotKnown):
             return np.array(type_.constants(), type_.element.dtype).reshape(type_.dims)  # type: ignore[arg-type]
     raise NotExpressible(f"{value.name!r} is not a constant")
+
+
+def known_values(value: Value) -> tuple[Any, ...] | None:
+    """The elements of a small tensor, as numbers or symbolic sizes, if inference has them."""
+    return value.type.values if isinstance(value.type, TensorType) else None

@@ -91,6 +91,17 @@ def unify(first: Dim, second: Dim, what: str) -> Dim:
     return min(first, second, key=_vagueness)
 
 
+def matched(x: TensorType | None, name: str, *dims: Dim) -> Shape:
+    """`dims`, with what the optional input `name`, which must have them, tells besides."""
+    if x is None:
+        return dims
+    pairs = zip(dims_of_rank(x, len(dims), name), dims, strict=True)
+    return tuple(
+        unify(wanted, size, f"the sizes that axis {axis} of {name} needs and has")
+        for axis, (size, wanted) in enumerate(pairs)
+    )
+
+
 def broadcast_shapes(*shapes: Shape) -> Shape:
     """By NumPy's rule, for symbolic sizes too."""
     if len(set(shapes)) == 1:

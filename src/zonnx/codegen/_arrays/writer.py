@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from zonnx._dims import Dim, Expr
 from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
-from zonnx._graph.types import Shape, TensorType
+from zonnx._graph.types import Shape
 from zonnx._graph.value import Value
 from zonnx._storage.element_types import ElementType
 from zonnx.codegen._arrays.naming import Names, hint_for
@@ -18,6 +18,7 @@ from zonnx.codegen._python.literals import as_list, literal
 from zonnx.codegen._python.names import identifier
 from zonnx.codegen._python.statements import VARIABLE, Hint, Statement
 from zonnx.ops._arrays import Array
+from zonnx.ops._rewrite import known_values
 
 # A constant with more elements than this goes into the weights file.
 _MAX_LITERAL_SIZE = 16
@@ -175,7 +176,7 @@ class Writer(ABC):
 
     def elements(self, value: Value) -> tuple[Any, ...] | None:
         """A small tensor's elements, as numbers and sizes, if Python can have them without it."""
-        values = value.type.values if isinstance(value.type, TensorType) else None
+        values = known_values(value)
         return values if values is not None and all(map(self.sizes.can_spell, values)) else None
 
     def needs_no_tensor(self, value: Value) -> bool:

@@ -14,7 +14,8 @@ from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array
 from zonnx.ops._families._sizes_in_graphs import size_of
-from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
+from zonnx.ops._families._wider_types import has_kind
+from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape, known_values
 from zonnx.ops._shapes import MAX_RANK, require
 
 INT64_MAX = 2**63 - 1
@@ -86,10 +87,6 @@ def view(x: Array, indices: Iterable[slice | int]) -> Array:
     return np.asarray(x[key])
 
 
-def known_values(value: Value) -> tuple[Dim, ...] | None:
-    return value.type.values if isinstance(value.type, TensorType) else None
-
-
 def from_front(axis: int, x: Value, added: int = 0) -> int:
     """For opsets without negative axes. `axis` counts in a tensor with `added` more than `x`."""
     return axis if axis >= 0 else axis + len(known_shape(x)) + added
@@ -106,13 +103,19 @@ def size_along(op: Rewriter, x: Value, axis: int) -> Value:
     return op.constant(size) if isinstance(size, int) else size
 
 
+def is_never_negative(indices: Value) -> bool:
+    if (array := indices.array) is not None:
+        return not (array < 0).any()
+    values = known_values(indices)
+    is_bounded = values is not None and all(_dims.at_most(0, value) for value in values)
+    return is_bounded or has_kind(indices, "uint")
+
+
 def indices_from_front(op: Rewriter, indices: Value, x: Value, axis: int) -> Value:
     """For opsets without negative indices, which also lack Mod and comparisons of integers."""
-    array, values = indices.array, known_values(indices)
-    if array is not None and not (array < 0).any():
+    if is_never_negative(indices):
         return indices
-    if values is not None and all(_dims.at_most(0, value) for value in values):
-        return indices
+    array = indices.array
     if array is not None and x.shape is not None and isinstance(length := x.shape[axis], int):
         return op.constant(np.where(array < 0, array + length, array), like=indices)
     size = size_along(op, x, axis)
@@ -137,11 +140,6 @@ def positions_along(op: Rewriter, x: Value, axis: int) -> Value:
     if x.shape is not None and isinstance(size := x.shape[axis], int) and size <= LONGEST_LISTED:
         return op.constant(np.arange(size, dtype=np.int64))
     return op.Range(0, size_along(op, x, axis), 1)
-
-
-def as_int64(op: Rewriter, x: Value) -> Value:
-    is_already = x.element is not None and x.element.code == TensorProto.INT64
-    return x if is_already else op.Cast(x, to=TensorProto.INT64)
 
 
 def fixed_sizes(x: Value, axes: slice) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
 from zonnx.ops._families._sizes_in_graphs import over, size_of, times, vector
 from zonnx.ops._rewrite import Rewriter
-from zonnx.ops._shapes import dims_of_rank, require, unify
+from zonnx.ops._shapes import dims_of_rank, require
 
 
 def head_count(heads: int | None, attribute: str) -> int:
@@ -25,17 +25,6 @@ def split_dims(x: TensorType, heads: int, name: str) -> Shape:
     batch, length, hidden = dims_of_rank(x, 3, name)
     require_multiple(hidden, heads, f"the last size of {name}")
     return batch, heads, length, hidden // heads
-
-
-def matched(x: TensorType | None, name: str, *dims: Dim) -> Shape:
-    """`dims`, with what the optional input `name`, which must have them, tells besides."""
-    if x is None:
-        return dims
-    pairs = zip(dims_of_rank(x, len(dims), name), dims, strict=True)
-    return tuple(
-        unify(wanted, size, f"the sizes that axis {axis} of {name} needs and has")
-        for axis, (size, wanted) in enumerate(pairs)
-    )
 
 
 def split(x: Array, heads: int) -> Array:

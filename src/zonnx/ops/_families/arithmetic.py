@@ -2,13 +2,12 @@
 
 from contextlib import suppress
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
-from zonnx.ops._arrays import Array, cast_like, is_float, widened
+from zonnx.ops._arrays import Array, cast_like, finite_range, is_float, widened
 from zonnx.ops._families import _exact as exact
 from zonnx.ops._families._broadcasting import binary_operator, broadcast_inputs, equal_shapes
 from zonnx.ops._families._wider_types import (
@@ -178,13 +177,6 @@ def select_among_integers(op: Rewriter, *inputs: Value) -> Value | None:
         return None
     beats = op.Less if op.node.op_type == "Min" else op.Greater
     return reduce(lambda a, b: op.Where(beats(a, b), a, b), inputs)
-
-
-def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
-    import ml_dtypes  # It takes longer to import than most models take to infer.
-
-    limits = np.iinfo(dtype) if dtype.kind in "iu" else ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
-    return limits.min, limits.max
 
 
 @shape_rule("Clip")

@@ -10,7 +10,7 @@ from zonnx._storage.element_types import BY_CODE
 from zonnx.ops._arrays import Array, cast_like, widened
 from zonnx.ops._families import _heads as heads
 from zonnx.ops._registry import kernel, shape_rule
-from zonnx.ops._shapes import dims_of_rank, element_type, require, shaped, unify
+from zonnx.ops._shapes import dims_of_rank, element_type, matched, require, shaped, unify
 
 # What the fourth output holds, by `qk_matmul_output_mode`.
 PRODUCTS, CAPPED, MASKED, PROBABILITIES = range(4)
@@ -43,7 +43,7 @@ def _after_past(new: Shape, past: TensorType | None, name: str) -> Shape:
     if past is None:
         return new
     cached = dims_of_rank(past, 4, name)[2]
-    batch, count, _, width = heads.matched(past, name, *new[:2], cached, new[3])
+    batch, count, _, width = matched(past, name, *new[:2], cached, new[3])
     return batch, count, cached + new[2], width
 
 
@@ -106,7 +106,7 @@ def attention_shape(
     (batch, q_heads, length, _), keys, values = match_heads(
         (batch, q_heads, length, keys[3]), keys, values
     )
-    heads.matched(lengths, "nonpad_kv_seqlen", batch)
+    matched(lengths, "nonpad_kv_seqlen", batch)
     scores = batch, q_heads, length, keys[2]
     if mask is not None and mask.shape is not None:
         _check_mask(mask.shape, scores, version)

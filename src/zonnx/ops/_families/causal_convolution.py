@@ -5,12 +5,11 @@ import numpy as np
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families._heads import matched
 from zonnx.ops._families._sizes_in_graphs import minus, plus, size_of, times, vector
 from zonnx.ops._families._wider_types import cast_back, cast_to
 from zonnx.ops._registry import function_body, kernel, same_meaning, shape_rule
 from zonnx.ops._rewrite import Rewriter
-from zonnx.ops._shapes import dims_of_rank, require, require_one_of, shaped
+from zonnx.ops._shapes import dims_of_rank, matched, require, require_one_of, shaped
 
 
 def _is_gated(activation: str) -> bool:

@@ -5,20 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from zonnx._graph.cloning import clone_nodes
 from zonnx._graph.graph import Graph
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx._storage import element_types
 from zonnx._storage.element_types import BY_CODE, BY_TYPE_STRING, ElementType
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families import _heads as heads
 from zonnx.ops._families import attention, attention_body
+from zonnx.ops._families._subgraphs import inlined
 from zonnx.ops._families._wider_types import cast_back, cast_to
 from zonnx.ops._families.softmax import softmax
 from zonnx.ops._registry import function_body, kernel, shape_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter
-from zonnx.ops._shapes import dims_of_rank, expect, require, shaped
+from zonnx.ops._shapes import dims_of_rank, expect, matched, require, shaped
 
 NAME = "ai.onnx.preview.FlexAttention"
 
@@ -49,7 +48,7 @@ def flex_attention_shape(
         if modify is not None:
             require(modify.output_count == 1, f"{name} must have one output")
             modified = expect(modify(scores)[0], TensorType, f"the output of {name}")
-            heads.matched(modified, f"the output of {name}", *scores.dims)
+            matched(modified, f"the output of {name}", *scores.dims)
             elements = {modified.element, scores.element} - {None}
             require(len(elements) < 2, f"{name} takes {scores}, but gives {modified}")
     return shaped(*queries[:3], values[3])
@@ -78,11 +77,7 @@ def _through(op: Rewriter, modifier: Graph | None, x: Value) -> Value:
         return x
     if (len(modifier.inputs), len(modifier.outputs)) != (1, 1):
         raise NotExpressible(f"{modifier.name!r} must have one input and one output")
-    weights = {value: op.Constant(value=value.initializer) for value in modifier.initializers}
-    nodes, (result,) = clone_nodes(modifier, {**weights, modifier.inputs[0]: x})
-    for node in nodes:
-        op.add(node)
-    return result
+    return inlined(op, modifier, [x])[0]
 
 
 @function_body(NAME)

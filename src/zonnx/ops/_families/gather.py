@@ -8,7 +8,6 @@ from zonnx._graph.types import NotKnown, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
 from zonnx.ops._families._axes import (
-    as_int64,
     fixed_sizes,
     from_front,
     indices_from_front,
@@ -16,6 +15,7 @@ from zonnx.ops._families._axes import (
     replaced,
     wrapped,
 )
+from zonnx.ops._families._wider_types import cast_to
 from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, value_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
 from zonnx.ops._shapes import normalize_axis, require, unify, unknown_dims
@@ -67,7 +67,7 @@ def element_coordinates(indices: Array, axis: int) -> tuple[Array, ...]:
 def gather_from_flattened(op: Rewriter, x: Value, indices: Value, *, axis: int) -> Value:
     rank, later_sizes = len(known_shape(x)), fixed_sizes(x, slice(1, None))
     strides = [math.prod(later_sizes[other:]) for other in range(rank)]
-    offsets = op.Mul(as_int64(op, indices_from_front(op, indices, x, axis)), strides[axis])
+    offsets = op.Mul(cast_to(op, indices_from_front(op, indices, x, axis), "int64"), strides[axis])
     for other in sorted(set(range(rank)) - {axis % rank}):
         steps = op.Mul(positions_along(op, indices, other), strides[other])
         offsets = op.Add(offsets, op.Reshape(steps, [-1] + [1] * (rank - 1 - other)))
@@ -97,7 +97,7 @@ def gather_nd(x: Array, indices: Array, *, batch_dims: int = 0) -> Array:
 
 @downgrade("GatherND", below=29)
 def gather_nd_by_int64(op: Rewriter, x: Value, indices: Value) -> Value:
-    return op.same(x, as_int64(op, indices))
+    return op.same(x, cast_to(op, indices, "int64"))
 
 
 @downgrade("GatherND", below=12)

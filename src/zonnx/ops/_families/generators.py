@@ -17,6 +17,7 @@ from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._arrays import Array, cast_like, is_float
 from zonnx.ops._families import _exact as exact
 from zonnx.ops._families._axes import or_fresh
+from zonnx.ops._families._subgraphs import LOOP_COUNTERS
 from zonnx.ops._families._wider_types import cast_back, cast_to, has_kind, type_name
 from zonnx.ops._registry import (
     downgrade,
@@ -219,8 +220,7 @@ def _by_repeated_addition(op: Rewriter, start: Value, delta: Value, length: Valu
     def step(op: Builder, _index: Value, going: Value, current: Value) -> tuple[Value, ...]:
         return going, op.Add(current, delta), current
 
-    counters = [TensorType(BY_TYPE_STRING[name], ()) for name in ("int64", "bool")]
-    body = op.subgraph("step", step, [*counters, UNKNOWN])
+    body = op.subgraph("step", step, [*LOOP_COUNTERS, UNKNOWN])
     return cast(Value, op.call("Loop", length, np.True_, start, body=body, outputs=2)[1])
 
 

@@ -15,7 +15,7 @@ from zonnx.ops._families._sizes_in_graphs import over, repeated, size_of, vector
 from zonnx.ops._families._wider_types import cast_back, cast_to
 from zonnx.ops._registry import function_body, kernel, same_meaning, shape_rule
 from zonnx.ops._rewrite import Rewriter
-from zonnx.ops._shapes import dims_of_rank, require, require_one_of, shaped, unify
+from zonnx.ops._shapes import dims_of_rank, matched, require, require_one_of, shaped, unify
 
 _RULES = "linear", "gated", "delta", "gated_delta"
 
@@ -59,16 +59,16 @@ def linear_attention_shape(
     _check_rule(update_rule, decay, beta)
     count = _count_heads(q_num_heads, kv_num_heads, v_num_heads)
     batch, _, length, rows = heads.split_dims(q, count.query, "query")
-    batch, length, _ = heads.matched(k, "key", batch, length, count.key * rows)
+    batch, length, _ = matched(k, "key", batch, length, count.key * rows)
     rows = unify(rows, heads.split_dims(k, count.key, "key")[3], "the head sizes of query and key")
     columns = heads.split_dims(v, count.state, "value")[3]
     require(rows != 0 and columns != 0, "a head cannot be empty")
-    batch, length, _ = heads.matched(v, "value", batch, length, count.state * columns)
-    batch, _, rows, columns = heads.matched(past, "past_state", batch, count.state, rows, columns)
+    batch, length, _ = matched(v, "value", batch, length, count.state * columns)
+    batch, _, rows, columns = matched(past, "past_state", batch, count.state, rows, columns)
     for name, gate, other in ("decay", decay, count.state * rows), ("beta", beta, 1):
         if gate is not None:
             width = dims_of_rank(gate, 3, name)[2]
-            batch, length, _ = heads.matched(gate, name, batch, length, width)
+            batch, length, _ = matched(gate, name, batch, length, width)
             if isinstance(width, int) and isinstance(other, int):
                 require(
                     width in (count.state, other),

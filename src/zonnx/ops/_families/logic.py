@@ -7,12 +7,12 @@ import numpy as np
 from zonnx import _dims
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
-from zonnx._storage.element_types import BY_TYPE_STRING
-from zonnx.ops._arrays import Array, widened
+from zonnx.ops._arrays import Array, finite_range, widened
 from zonnx.ops._families import _exact as exact
 from zonnx.ops._families._axes import LONGEST_LISTED, positions_along
 from zonnx.ops._families._broadcasting import binary_operator, broadcast_inputs
 from zonnx.ops._families._sizes_in_graphs import Size, size_of, times
+from zonnx.ops._families._subgraphs import LOOP_COUNTERS
 from zonnx.ops._families._wider_types import (
     SHORT_INTEGERS,
     at_least_float32,
@@ -21,7 +21,6 @@ from zonnx.ops._families._wider_types import (
     gained_types,
     has_kind,
 )
-from zonnx.ops._families.arithmetic import finite_range
 from zonnx.ops._registry import (
     downgrade,
     function_body,
@@ -121,8 +120,7 @@ def _count_along(op: Rewriter, x: Value, axis: int) -> Value:
     """In these opsets, only a Loop can count to a size that is not fixed."""
     if isinstance(size := size_of(op, x, axis), int) and size <= LONGEST_LISTED:
         return positions_along(op, x, axis)
-    scalars = [TensorType(BY_TYPE_STRING[name], ()) for name in ("int64", "bool")]
-    body = op.subgraph("count", lambda op, i, go_on: (op.Identity(go_on), op.Identity(i)), scalars)
+    body = op.subgraph("count", lambda op, i, go_on: (go_on, i), LOOP_COUNTERS)
     return op.Loop(size, np.True_, body=body)
 
 

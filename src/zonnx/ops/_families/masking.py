@@ -9,13 +9,13 @@ from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array
 from zonnx.ops._families._axes import (
-    as_int64,
     from_front,
     integers_of,
-    known_values,
+    is_never_negative,
     or_fresh,
     positions_along,
 )
+from zonnx.ops._families._wider_types import cast_to
 from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upgrade
 from zonnx.ops._rewrite import Rewriter, known_array
 from zonnx.ops._shapes import dims_of_rank, normalize_axis, require, unify
@@ -53,24 +53,15 @@ def one_hot(indices: Array, depth: Array, values: Array, *, axis: int, version: 
     return np.moveaxis(rows.reshape(*indices.shape, size), -1, axis)
 
 
-def _is_never_negative(indices: Value) -> bool:
-    if (array := indices.array) is not None:
-        return not (array < 0).any()
-    if indices.element is not None and indices.element.kind == "uint":
-        return True
-    values = known_values(indices)
-    return values is not None and all(_dims.bounds(value)[0] >= 0 for value in values)
-
-
 def _as_scalar(op: Rewriter, depth: Value) -> Value:
-    size = as_int64(op, depth)
+    size = cast_to(op, depth, "int64")
     return size if depth.rank == 0 else op.Reshape(size, [])
 
 
 @upgrade("OneHot", to=11)
 def keep_negative_indices_off(op: Rewriter, indices: Value, depth: Value, values: Value) -> Value:
-    if not _is_never_negative(indices):
-        indices = as_int64(op, indices)
+    if not is_never_negative(indices):
+        indices = cast_to(op, indices, "int64")
         indices = op.Where(op.Less(indices, 0), _as_scalar(op, depth), indices)
     return op.same(indices, depth, values)
 
@@ -80,8 +71,8 @@ def wrap_negative_indices(
     op: Rewriter, indices: Value, depth: Value, values: Value, *, axis: int
 ) -> Value:
     axis = axis if axis == -1 else from_front(axis, indices, 1)
-    if not _is_never_negative(indices):
-        indices, size = as_int64(op, indices), _as_scalar(op, depth)
+    if not is_never_negative(indices):
+        indices, size = cast_to(op, indices, "int64"), _as_scalar(op, depth)
         indices = op.Where(op.Less(indices, 0), op.Add(indices, size), indices)
         # Runtimes wrap at this version too, so what is still negative goes past the other end.
         indices = op.Where(op.Less(indices, 0), size, indices)
@@ -94,7 +85,7 @@ def compare_with_classes(
 ) -> Value:
     later = -1 - axis if axis < 0 else from_front(-1, indices, 1) - axis
     classes = np.arange(int(known_array(depth).item()), dtype=np.int64).reshape(-1, *[1] * later)
-    is_hot = op.Equal(op.Unsqueeze(as_int64(op, indices), [axis]), classes)
+    is_hot = op.Equal(op.Unsqueeze(cast_to(op, indices, "int64"), [axis]), classes)
     return op.Gather(values, op.Cast(is_hot, to=TensorProto.INT64))
 
 

@@ -11,14 +11,8 @@ from zonnx import _dims
 from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
-from zonnx.ops._families._axes import (
-    as_int64,
-    entries_if_counted,
-    integers_of,
-    or_fresh,
-    size_along,
-    view,
-)
+from zonnx.ops._families._axes import entries_if_counted, integers_of, or_fresh, size_along, view
+from zonnx.ops._families._wider_types import cast_to
 from zonnx.ops._registry import (
     became_input,
     downgrade,
@@ -139,7 +133,7 @@ def pad_every_axis(
         widths = _widths(x.rank, pads.array, axes.array)
         return op.same(x, np.array(widths, np.int64).T.ravel(), value)
     zeros = op.Mul(op.Shape(x), [0]) if x.rank is None else op.constant([0] * x.rank)
-    indices = as_int64(op, axes)
+    indices = cast_to(op, axes, "int64")
     sides = op.call("Split", pads, num_outputs=2, outputs=2)
     spread = [op.ScatterElements(zeros, indices, side) for side in sides]
     return op.same(x, op.Concat(*spread, axis=0), value)
@@ -195,7 +189,7 @@ def center_crop_pad_body(
     op: Rewriter, x: Value, shape: Value, *, axes: tuple[int, ...] | None
 ) -> Value:
     sizes = op.Shape(x) if axes is None else op.Gather(op.Shape(x), list(axes))
-    growth = op.Sub(as_int64(op, shape), sizes)
+    growth = op.Sub(cast_to(op, shape, "int64"), sizes)
     # Div rounds towards zero, which leaves the odd element at the end both ways.
     before = op.Div(growth, 2)
     pads = op.Concat(before, op.Sub(growth, before), axis=0)

@@ -9,7 +9,7 @@ from zonnx._graph.types import NotKnown, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
 from zonnx.ops._families import _computed_axes as computed
-from zonnx.ops._families._axes import from_front, integers_of, length_of
+from zonnx.ops._families._axes import count_axis_from_front, from_front, integers_of, length_of
 from zonnx.ops._registry import (
     became_input,
     downgrade,
@@ -38,9 +38,7 @@ def flatten(x: Array, *, axis: int) -> Array:
     return x.reshape(math.prod(x.shape[:axis]), math.prod(x.shape[axis:]))
 
 
-@downgrade("Flatten", below=11)
-def flatten_from_front(op: Rewriter, x: Value, *, axis: int) -> Value:
-    return op.same(x, axis=from_front(axis, x))
+downgrade("Flatten", below=11)(count_axis_from_front)
 
 
 @shape_rule("Squeeze")

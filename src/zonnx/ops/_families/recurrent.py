@@ -12,12 +12,11 @@ import numpy as np
 from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
-from zonnx.ops._families._heads import matched
 from zonnx.ops._families._recurrent_activations import Activation, activations_of, clipped
 from zonnx.ops._families._wider_types import gained_types
 from zonnx.ops._registry import downgrade, kernel, shape_rule, upgrade
 from zonnx.ops._rewrite import Rewriter
-from zonnx.ops._shapes import dims_of_rank, require, shaped, unify
+from zonnx.ops._shapes import dims_of_rank, matched, require, shaped, unify
 
 FAMILY = "RNN", "GRU", "LSTM"
 

@@ -10,12 +10,11 @@ from zonnx.ops._families._axes import (
     entries_if_counted,
     entries_of,
     integers_of,
-    known_values,
     or_fresh,
     replaced,
 )
 from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upgrade, value_rule
-from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array, known_shape
+from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array, known_shape, known_values
 from zonnx.ops._shapes import broadcast_shapes, normalize_axis, require, unknown_dims
 
 

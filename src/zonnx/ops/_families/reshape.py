@@ -8,7 +8,7 @@ from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx.ops._arrays import Array
-from zonnx.ops._families._axes import entries_of, is_vague, known_values, or_fresh
+from zonnx.ops._families._axes import entries_of, is_vague, or_fresh
 from zonnx.ops._registry import (
     became_input,
     downgrade,
@@ -17,7 +17,7 @@ from zonnx.ops._registry import (
     shape_rule,
     value_rule,
 )
-from zonnx.ops._rewrite import Rewriter
+from zonnx.ops._rewrite import Rewriter, known_values
 from zonnx.ops._shapes import require
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array
 from zonnx.ops._registry import became_input, downgrade, upgrade
-from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array, known_shape
+from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array, known_shape, known_values
 
 became_input("Upsample", at=9, scales=1)
 
@@ -89,7 +89,7 @@ def _is_given(vector: Value | None) -> bool:
 
 def _scales_for(x: Value, sizes: Any) -> Array:
     """Scales that give these sizes: on an axis that stays as it is, the size may be symbolic."""
-    wanted = sizes.type.values or known_array(sizes).tolist()
+    wanted = known_values(sizes) or known_array(sizes).tolist()
     scales = []
     for old, new in zip(known_shape(x), wanted, strict=True):
         if old == new:

@@ -8,14 +8,8 @@ import numpy as np
 from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, is_float, widened
-from zonnx.ops._families._axes import (
-    as_int64,
-    from_front,
-    indices_from_front,
-    positions_along,
-    size_along,
-)
-from zonnx.ops._families._wider_types import at_least_float32, cast_back, has_kind
+from zonnx.ops._families._axes import from_front, indices_from_front, positions_along, size_along
+from zonnx.ops._families._wider_types import at_least_float32, cast_back, cast_to, has_kind
 from zonnx.ops._families.gather import element_coordinates, row_numbers
 from zonnx.ops._registry import downgrade, kernel, same_meaning, shape_rule, upgrade, value_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_shape
@@ -148,7 +142,7 @@ def divide_sums_by_counts(
     op: Rewriter, x: Value, indices: Value, updates: Value, *, reduction: str
 ) -> Value:
     if op.node.op_type == "ScatterND":
-        indices = as_int64(op, indices)
+        indices = cast_to(op, indices, "int64")
     if reduction != "mean":
         return op.same(x, indices, updates)
     if not has_kind(x, "float"):

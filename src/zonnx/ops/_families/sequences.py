@@ -8,18 +8,17 @@ import numpy as np
 
 from zonnx import _dims
 from zonnx._dims import Dim, Expr
-from zonnx._graph.cloning import clone_nodes
 from zonnx._graph.graph import Graph
 from zonnx._graph.types import UNKNOWN, VARYING, SequenceType, TensorType, Type, map_dims
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
-from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._arrays import Array
 from zonnx.ops._families._axes import replaced, view
+from zonnx.ops._families._subgraphs import LOOP_COUNTERS, inlined
 from zonnx.ops._families._unions import one_item, union, varying, without_values
 from zonnx.ops._registry import function_body, kernel, same_meaning, shape_rule
 from zonnx.ops._rewrite import NotExpressible, Rewriter
-from zonnx.ops._shapes import element_type, expect, normalize_axis, require, shaped
+from zonnx.ops._shapes import element_type, expect, normalize_axis, require
 
 
 def _sequence(type_: Type) -> SequenceType:
@@ -194,22 +193,16 @@ def sequence_map_body(op: Rewriter, *inputs: Value, body: Graph) -> Any:
         raise NotExpressible("the element types of its body's results are not known")
 
     def step(inner: Rewriter, index: Value, going: Value, *gathered: Value) -> list[Value]:
-        bound = {
-            formal: inner.SequenceAt(actual, index)
-            if actual is inputs[0] or isinstance(actual.type, SequenceType)
-            else actual
-            for formal, actual in zip(body.inputs, inputs, strict=True)
-        }
-        bound |= {value: inner.Constant(value=value.initializer) for value in body.initializers}
-        nodes, results = clone_nodes(body, bound)
-        for node in nodes:
-            inner.add(node)
+        items = [
+            inner.SequenceAt(x, index) if x is inputs[0] or isinstance(x.type, SequenceType) else x
+            for x in inputs
+        ]
+        results = inlined(inner, body, items)
         return [going, *map(inner.SequenceInsert, gathered, results)]
 
     empty = [op.SequenceEmpty(dtype=element and element.code) for element in elements]
-    counters = [shaped().with_element(BY_TYPE_STRING[name]) for name in ("int64", "bool")]
     carried = [SequenceType(TensorType(element, None)) for element in elements]
-    loop = op.subgraph("each_item", step, [*counters, *carried])
+    loop = op.subgraph("each_item", step, [*LOOP_COUNTERS, *carried])
     return op.call(
         "Loop", op.SequenceLength(inputs[0]), True, *empty, body=loop, outputs=len(empty)
     )
