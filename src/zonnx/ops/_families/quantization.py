@@ -14,8 +14,8 @@ from zonnx._storage.element_types import BY_CODE, BY_TYPE_STRING, ElementType
 from zonnx._storage.rounding import saturate_cast
 from zonnx.ops._arrays import Array, widened
 from zonnx.ops._families._sizes_in_graphs import repeated, size_of
-from zonnx.ops._families._wider_types import cast_back, cast_to
-from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule
+from zonnx.ops._families._wider_types import cast_back, cast_to, has_kind
+from zonnx.ops._registry import downgrade, function_body, kernel, same_meaning, shape_rule, upgrade
 from zonnx.ops._rewrite import NotExpressible, Rewriter, known_element, known_shape
 from zonnx.ops._shapes import element_type, normalize_axis, require, shaped, unify
 
@@ -246,6 +246,12 @@ def without_axis(op: Rewriter, x: Value, scale: Value, zero: Value | None, *, ax
     quantizes = op.node.op_type == "QuantizeLinear"
     by_arithmetic = quantize_by_arithmetic if quantizes else dequantize_by_arithmetic
     return by_arithmetic(op, x, scale, zero, axis=axis)
+
+
+@upgrade("QuantizeLinear", to=19)
+def quantize_integers_as_floats(op: Rewriter, x: Value, *rest: Value | None) -> Value | None:
+    """From version 19 to 22, the input must have the scale's type."""
+    return op.same(cast_to(op, x, "float"), *rest) if has_kind(x, "int") else None
 
 
 @downgrade("QuantizeLinear", below=19)

@@ -36,6 +36,7 @@ def quantize_samples(rng: np.random.Generator) -> Iterator[Sample]:
         yield Sample(name, [x, each, zero_point], attributes, opset=opset)
     yield Sample("no_zero_point", [x, scale])
     yield Sample("ties", [np.arange(-4, 4, dtype=np.float32) / 2, np.float32(1), np.uint8(3)])
+    yield Sample("integers", [np.arange(-3, 9, dtype=np.int32), np.float32(4)], opset=13)
     yield Sample("output_dtype", [x, scales(rng, 5)], {"output_dtype": 3}, opset=21)
     yield Sample("int16", [x, scale / 100, codes(rng, np.int16)], opset=21)
     yield Sample("float16", [x.astype(np.float16), np.float16(1 / 64), np.int8(1)], opset=19)
