@@ -270,6 +270,13 @@ def test_a_decomposition_that_leads_back_is_refused(element, node, reason, tmp_p
         generate(model, "torch", tmp_path)
 
 
+def test_col2im_of_integers_is_not_left_to_a_convolution(tmp_path):
+    constants = "<int64[2] image = {2, 2}, int64[2] block = {1, 1}>"
+    text = f"(int32[1, 1, 4] x) => (int32[1, 1, 2, 2] y) {constants}"
+    with pytest.raises(UnsupportedError, match="Col2Im"):
+        generate(parsed(text + "{ y = Col2Im (x, image, block) }"), "torch", tmp_path)
+
+
 def test_the_command_replaces_files_only_with_force(cli, tmp_path):
     zonnx.save(model_of(helper.make_node("Relu", ["x"], ["y"])), tmp_path / "m.onnx")
     (script := tmp_path / "model.py").write_text("mine")

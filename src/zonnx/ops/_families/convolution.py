@@ -15,6 +15,7 @@ from zonnx._dims import Dim
 from zonnx._graph.types import NotKnown, Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._arrays import Array, cast_like, widened
+from zonnx.ops._families._wider_types import has_kind
 from zonnx.ops._families._windows import (
     canvas,
     padded,
@@ -211,6 +212,8 @@ def as_transposed_convolution(
     op: Rewriter, x: Value, image_shape: Value, block_shape: Value, **window: Any
 ) -> Value:
     """A depthwise one, whose filters each put one row of a block in its place."""
+    if not has_kind(x, "float"):
+        raise NotExpressible(f"{x.name!r} is not known to hold floats")
     axes = slides(known_array(image_shape).tolist(), known_array(block_shape).tolist(), **window)
     if x.shape is None or not isinstance(height := x.shape[1], int):
         raise NotExpressible(f"the second size of {x.name!r} is not known")
