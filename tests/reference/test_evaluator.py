@@ -279,3 +279,23 @@ def test_each_node_of_quantized_minilm_matches_onnxruntime(minilm_quantized_path
 def test_a_malformed_node_is_called_that():
     with pytest.raises(TypeError, match=r"Add-14\): .*input"):
         evaluator_of("g (float[3] x) => (float[3] y) { y = Add(x) }").run(None, {"x": X})
+
+
+def test_outputs_do_not_share_memory():
+    text = "g (float[N] x) => (a, b, c) { a = Neg(x)  b = Identity(a)  c = Flatten(a) }"
+    a, b, c = evaluator_of(text).run(None, {"x": X})
+    a += 1
+    b += 2
+    assert (a.tolist(), b.tolist(), c.ravel().tolist()) == ([0, 3, -2], [1, 4, -1], [-1, 2, -3])
+
+
+def test_the_evaluator_and_its_operators_have_no_member_that_onnx_lacks():
+    import onnx.reference
+
+    def members(reference, model):
+        made = reference.ReferenceEvaluator(model), reference.ops.load_op("", "Elu").create()
+        return [{name for name in dir(each) if not name.startswith("_")} for each in made]
+
+    encoded = model_of(AFFINE).SerializeToString()
+    ours, theirs = members(zonnx.reference, encoded), members(onnx.reference, encoded)
+    assert list(map(set.difference, ours, theirs)) == [set(), set()]

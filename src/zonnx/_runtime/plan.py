@@ -49,7 +49,7 @@ class Plan:
     ) -> list[Any]:
         """Checks the feeds against the inputs' types. The results are the caller's to change."""
         wanted = self.graph.outputs if outputs is None else tuple(map(self._find, outputs))
-        return [owned(result) for result in self.compute(accept(self.graph, feeds, check), wanted)]
+        return owned(self.compute(accept(self.graph, feeds, check), wanted))
 
     def compute(self, inputs: Mapping[Value, Any], wanted: Sequence[Value]) -> tuple[Any, ...]:
         """A result that shares memory with an input or a weight is read-only."""

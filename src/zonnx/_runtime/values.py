@@ -1,5 +1,6 @@
 """What flows through a running graph: arrays, lists, dicts, and None for an empty optional."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,25 @@ def read_only(value: Any) -> Any:
     return view
 
 
-def owned(value: Any) -> Any:
-    """A result that its receiver may change. What is read-only may be a weight or an input."""
-    if isinstance(value, list):
-        return [owned(item) for item in value]
-    if isinstance(value, dict):
-        return dict(value)
-    return value.copy() if isinstance(value, np.ndarray) and not value.flags.writeable else value
+def owned(results: Iterable[Any]) -> list[Any]:
+    """Results that their receiver may change, each without changing another.
+
+    What is read-only may be a weight or an input.
+    """
+    taken: set[int] = set()
+
+    def own(value: Any) -> Any:
+        if isinstance(value, list):
+            return [own(item) for item in value]
+        if not isinstance(value, np.ndarray):
+            return dict(value) if isinstance(value, dict) else value
+        memory = id(value if value.base is None else value.base)
+        if not value.flags.writeable or memory in taken:
+            return value.copy()
+        taken.add(memory)
+        return value
+
+    return [own(result) for result in results]
 
 
 def type_of(value: Any) -> Type:
