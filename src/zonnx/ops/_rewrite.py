@@ -19,7 +19,7 @@ class NotExpressible(Exception):
 
 
 class Rewriter(Builder):
-    """Builds what replaces `node`, just before it."""
+    """Builds what replaces `node`, just before it. Only the engines make one."""
 
     def __init__(
         self, node: Node, opset: int, target_version: int, on_node: Callable[[Node], None]
