@@ -9,7 +9,7 @@ from zonnx.cli import _options
 from zonnx.cli._errors import FINDINGS
 from zonnx.cli._output import print_fields, print_json, print_table
 
-_REQUIRED = ["numpy", "ml_dtypes", "typer", "rich"]
+_REQUIRED = ["numpy", "ml_dtypes", "typer", "rich", "google-re2"]
 _EXTRAS = {
     "images": ["pillow"],
     "codegen": ["safetensors"],

@@ -1,6 +1,5 @@
 """Operators on text."""
 
-import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -71,43 +70,19 @@ def string_normalizer(
 
 shape_rule("RegexFullMatch")(same_as_input)
 
-_POSIX_CLASSES = {
-    "alnum": "0-9A-Za-z",
-    "alpha": "A-Za-z",
-    "ascii": r"\x00-\x7f",
-    "blank": r"\t ",
-    "cntrl": r"\x00-\x1f\x7f",
-    "digit": "0-9",
-    "graph": "!-~",
-    "lower": "a-z",
-    "print": " -~",
-    "punct": r"!-/:-@\[-`{-~",
-    "space": r"\t\n\v\f\r ",
-    "upper": "A-Z",
-    "word": r"\w",
-    "xdigit": "0-9A-Fa-f",
-}
-_RE2_ONLY = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\x\{(\w+)\}|\[:(\^?\w+):\]|\(\?<(?=\w)|\\.", re.DOTALL)
-
-
-def _in_pythons_syntax(match: re.Match[str]) -> str:
-    literal, code, posix_class = match.groups()
-    if literal is not None:
-        return re.escape(literal)
-    if code:
-        return rf"\U{code:0>8}"
-    if posix_class:
-        require(posix_class in _POSIX_CLASSES, f"the class {match[0]} is not supported")
-        return _POSIX_CLASSES[posix_class]
-    return {r"\z": r"\Z", "(?<": "(?P<"}.get(match[0], match[0])
-
 
 @kernel("RegexFullMatch", prepared=True)
 def regex_full_match(*, pattern: str = "") -> Callable[[Array], Array]:
+    """Python's `re` has another syntax than the standard's, and can backtrack without end."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors, options.never_capture = False, True
     try:
-        compiled = re.compile(_RE2_ONLY.sub(_in_pythons_syntax, pattern), re.ASCII)
-    except re.error as error:
-        raise InferenceError(f"cannot use the pattern {pattern!r}: {error}") from None
+        compiled = re2.compile(pattern, options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        raise InferenceError(f"cannot use the pattern {pattern!r}: {cause!r}") from None
     return np.vectorize(lambda text: compiled.fullmatch(text) is not None, [bool])
 
 
