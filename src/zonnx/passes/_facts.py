@@ -10,6 +10,7 @@ from zonnx._graph.types import TensorType
 from zonnx._graph.value import Value
 from zonnx.ops._binding import moved_array
 from zonnx.ops._registry import operator_of
+from zonnx.ops._rewrite import known_values
 
 MISFIT = TensorType(None, None)
 """By its identity, marks the results of a node whose inputs and attributes do not fit together.
@@ -46,11 +47,6 @@ def is_read_once(value: Value) -> bool:
     return len(value._readers) == 1 and 1 in value._readers.values() and not value.is_output
 
 
-def known_elements(value: Value) -> tuple[Any, ...] | None:
-    """The elements of a small tensor, as numbers or symbolic sizes."""
-    return value.type.values if isinstance(value.type, TensorType) else None
-
-
 def operand(node: Node, index: int, default: Any = None) -> Any:
     """The numbers in a small input, or in the attribute that stands for it at this version.
 
@@ -63,13 +59,13 @@ def operand(node: Node, index: int, default: Any = None) -> Any:
     value = node.input(index)
     if value is None:
         return default
-    elements = known_elements(value)
+    elements = known_values(value)
     return None if elements is None or any(isinstance(e, Expr) for e in elements) else elements
 
 
 def single_number(value: Value, nodes: Iterable[Node]) -> float | None:
     """The number in a constant of one element, if broadcasting it adds no axis in these nodes."""
-    elements, rank = known_elements(value), value.rank
+    elements, rank = known_values(value), value.rank
     if elements is None or len(elements) != 1 or not isinstance(elements[0], int | float):
         return None
     readers = (node for node in nodes if value in node.inputs)

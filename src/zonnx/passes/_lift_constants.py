@@ -6,7 +6,8 @@ from zonnx._graph.graph import Function, Graph, Model
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx._storage.arrays import from_array
-from zonnx.passes._facts import is_float, known_elements
+from zonnx.ops._rewrite import known_values
+from zonnx.passes._facts import is_float
 
 _MAX_KEY_BYTES = 256
 
@@ -31,7 +32,7 @@ def lift_constants(model: Model) -> bool:
             tensor = from_array(array)
         key = graph, tensor.SerializeToString() if tensor.ByteSize() <= _MAX_KEY_BYTES else old
         if key not in lifted:
-            type_ = old.type if known_elements(old) is not None else None
+            type_ = old.type if known_values(old) is not None else None
             lifted[key] = graph.add_initializer(Value(old.name, type_), tensor)
         graph.replace(node, [lifted[key]])
     return bool(lifted)

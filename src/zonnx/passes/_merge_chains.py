@@ -8,7 +8,8 @@ from zonnx._graph.node import Node
 from zonnx._graph.types import Shape
 from zonnx._graph.value import Value
 from zonnx._storage.element_types import ElementType
-from zonnx.passes._facts import is_read_once, known_elements, made_by, operand
+from zonnx.ops._rewrite import known_values
+from zonnx.passes._facts import is_read_once, made_by, operand
 from zonnx.passes._rules import Editor, Rules
 from zonnx.passes._views import VIEWS, nonzero_product, view
 
@@ -65,7 +66,7 @@ def view_of_reduction(op: Editor, node: Node) -> Value | None:
 
 
 def _copies_no_size(reshape: Node) -> bool:
-    target = known_elements(reshape.inputs[1])
+    target = known_values(reshape.inputs[1])
     never_zero = target is not None and all(_dims.differ(size, 0) for size in target)
     return never_zero or bool(reshape.attribute("allowzero"))
 

@@ -8,7 +8,7 @@ from zonnx._core import Message
 from zonnx._graph.attributes import defaults
 from zonnx._graph.graph import Graph, Model
 from zonnx._graph.node import Node
-from zonnx.passes._facts import known_elements
+from zonnx.ops._rewrite import known_values
 from zonnx.passes._fold_constants import is_pure
 from zonnx.passes._rules import replace
 
@@ -41,7 +41,7 @@ def _merge_in(graph: Graph, seen: ChainMap[Hashable, Node]) -> bool:
 def _sizes_key(node: Node) -> Hashable:
     value = node.output
     is_integer = value.element is not None and value.element.kind == "int"
-    return value.type if is_integer and len(node.outputs) == 1 and known_elements(value) else None
+    return value.type if is_integer and len(node.outputs) == 1 and known_values(value) else None
 
 
 def _work_key(node: Node) -> Hashable:

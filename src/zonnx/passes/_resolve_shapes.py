@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from zonnx import _dims
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
-from zonnx.passes._facts import known_elements, made_by
+from zonnx.ops._rewrite import known_values
+from zonnx.passes._facts import made_by
 from zonnx.passes._rules import Editor, Rules
 from zonnx.passes._views import constant_target, nonzero_product
 
@@ -38,7 +39,7 @@ def constant_expand(op: Editor, node: Node) -> Value | None:
 @rule("Concat", "Unsqueeze", "Reshape", "Slice", "Gather", "Where", "Cast", "Abs")
 def sizes_straight_from_shape(op: Editor, node: Node) -> Value | None:
     """A list of one tensor's sizes takes one node after its Shape, or none."""
-    sizes, element = known_elements(node.output), node.output.element
+    sizes, element = known_values(node.output), node.output.element
     if not sizes or node.output.rank != 1 or element is None or element.name != "INT64":
         return None
     for measure in _measurements_behind(node):
@@ -50,16 +51,16 @@ def sizes_straight_from_shape(op: Editor, node: Node) -> Value | None:
             if shape[start : start + len(sizes)] == sizes:
                 return op.Shape(x, start=start, end=start + len(sizes))
         whole = measure.output
-        if known_elements(whole) == sizes:
+        if known_values(whole) == sizes:
             return whole
-        if known_elements(whole) == shape and node.inputs[0] is not whole:
+        if known_values(whole) == shape and node.inputs[0] is not whole:
             return op.Gather(whole, [shape.index(size) for size in sizes])
     return None
 
 
 @rule("Where", "Abs", "Max", "Min", "Cast", "Add", "Sub", "Mul", "Div")
 def sizes_that_pass_through(op: Editor, node: Node) -> Value | None:
-    same = (x for x in node.inputs if x.type == node.output.type and known_elements(x))
+    same = (x for x in node.inputs if x.type == node.output.type and known_values(x))
     return next(same, None) if node.output.element and node.output.element.kind == "int" else None
 
 
@@ -86,4 +87,4 @@ def _measurements_behind(node: Node) -> Iterator[Node]:
 
 
 def _holds_symbols(value: Value) -> bool:
-    return any(isinstance(element, _dims.Expr) for element in known_elements(value) or ())
+    return any(isinstance(element, _dims.Expr) for element in known_values(value) or ())

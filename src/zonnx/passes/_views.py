@@ -7,7 +7,7 @@ from zonnx._dims import Dim
 from zonnx._graph.node import Node
 from zonnx._graph.types import Shape
 from zonnx._graph.value import Value
-from zonnx.passes._facts import known_elements
+from zonnx.ops._rewrite import known_values
 from zonnx.passes._rules import Editor
 
 VIEWS = "Reshape", "Flatten", "Squeeze", "Unsqueeze"
@@ -34,7 +34,7 @@ def constant_target(source: Shape | None, shape: Shape, *, nonzero: Dim) -> list
 
 def nonzero_product(node: Node) -> Dim:
     """What a Reshape divides by to work out its -1, which is therefore never 0. Otherwise 1."""
-    target = known_elements(node.inputs[1]) if node.op_type == "Reshape" else None
+    target = known_values(node.inputs[1]) if node.op_type == "Reshape" else None
     if target is None or -1 not in target or node.output.shape is None:
         return 1
     sizes = zip(node.output.shape, target, strict=True)
