@@ -1,17 +1,14 @@
 """Replaces calls of functions by their bodies. See docs/converting.md."""
 
-import copy
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 from zonnx import _signatures
-from zonnx._graph.collector import collector_paused
-from zonnx._graph.exporter import to_proto
-from zonnx._graph.importer import canonical_domain, from_proto
+from zonnx._graph.importer import canonical_domain
 from zonnx._messages import ModelProto
 from zonnx._messages.foreign import accepts_onnx
-from zonnx.passes._inline import inline_functions
+from zonnx.passes._inline import Choice, inlined
 
 __all__ = ["inline_local_functions", "inline_selected_functions"]
 
@@ -45,22 +42,17 @@ def inline_selected_functions(
     def is_chosen(domain: str, name: str) -> bool:
         return ((domain, name) in listed) != bool(exclude)
 
-    inlined = _inlined(model, is_chosen, True, inline_schema_functions)
+    result = _inlined(model, is_chosen, True, inline_schema_functions)
     _warn_of_unknown(listed, model)
-    return inlined
+    return result
 
 
 def _inlined(
-    model: ModelProto, is_chosen: Callable[[str, str], bool], convert: bool, schema_functions: bool
+    model: ModelProto, is_chosen: Choice, convert: bool, schema_functions: bool
 ) -> ModelProto:
     if not isinstance(model, ModelProto):
         raise TypeError(f"model must be a ModelProto, not {type(model).__name__}")
-    if not (model.functions or schema_functions):
-        return copy.deepcopy(model)
-    with collector_paused():
-        inlined = from_proto(model)
-        inline_functions(inlined, is_chosen, convert=convert, schema_functions=schema_functions)
-        return to_proto(inlined)
+    return inlined(model, is_chosen, convert=convert, schema_functions=schema_functions)
 
 
 def _warn_of_unknown(listed: Iterable[tuple[str, str]], model: ModelProto) -> None:

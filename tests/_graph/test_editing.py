@@ -8,7 +8,7 @@ import pytest
 from tests.support.runtime import run_ort
 from tests.support.text_models import model_of
 from zonnx import checker, ir
-from zonnx._graph.cloning import instantiate, instantiate_nodes
+from zonnx._graph.cloning import instantiate
 
 BRANCHING = """g (bool c, float[N] x) => (float[N] y) { t = Abs(x) y = If(c) <
     then_branch = a () => (float[N] p) { p = Neg(t) },
@@ -94,11 +94,9 @@ def test_instantiation_fills_in_arguments_defaults_and_omissions():
             t = Elu<alpha: float = @c>(s)
             r = Clip(t, q) }""")
     (call,), (function,) = model.graph, model.functions.values()
-    nodes, results = instantiate_nodes(function, call)
-    for selu, elu, clip in instantiate(function, call), nodes:
-        assert (selu.attributes, elu.attributes) == ({"alpha": 2.0, "gamma": 3.0}, {})
-        assert clip.input(1) is None
-    assert (nodes[0].inputs, results) == (call.inputs, [nodes[-1].output])
+    selu, elu, clip = instantiate(function, call)
+    assert (selu.attributes, elu.attributes) == ({"alpha": 2.0, "gamma": 3.0}, {})
+    assert clip.input(1) is None
 
 
 def test_roles_and_categories():

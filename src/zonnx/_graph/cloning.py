@@ -58,16 +58,6 @@ def instantiate(function: Function, call: Node, empty: Graph | None = None) -> G
     return graph
 
 
-def instantiate_nodes(function: Function, call: Node) -> tuple[list[Node], list[Value]]:
-    """Nodes, in no graph yet, that compute from the call's inputs what it does; and the results.
-
-    They keep the function's opsets and names.
-    """
-    inputs = {formal: call.input(i) or Value("") for i, formal in enumerate(function.inputs)}
-    cloner = _Cloner(function.model, inputs, _arguments(function, call))
-    return cloner.nodes(function), list(map(cloner.value, function.outputs))
-
-
 def _arguments(function: Function, call: Node) -> dict[str, Any]:
     def default(value: Any) -> Any:
         if isinstance(value, GraphProto):

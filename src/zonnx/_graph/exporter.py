@@ -41,7 +41,7 @@ def to_proto(model: Model, name_dim: DimNamer | None = None) -> ModelProto:
         exporter = _Exporter(model.graph, name_dim)
         exporter.write_graph(model.graph, proto.graph)
         proto.functions.extend(map(function_to_proto, model.functions.values()))
-    _write_opsets(proto, model.opsets | exporter.missing_opsets)
+    write_opsets(proto, model.opsets | exporter.missing_opsets)
     return proto
 
 
@@ -58,11 +58,11 @@ def function_to_proto(function: Function) -> FunctionProto:
     proto.output.extend(map(exporter.name, function.outputs))
     exporter.write_nodes(function, proto)
     exporter.write_declarations(function, function.inputs, set(), proto)
-    _write_opsets(proto, function.opsets | exporter.missing_opsets)
+    write_opsets(proto, function.opsets | exporter.missing_opsets)
     return proto
 
 
-def _write_opsets(proto: ModelProto | FunctionProto, opsets: dict[str, int]) -> None:
+def write_opsets(proto: ModelProto | FunctionProto, opsets: dict[str, int]) -> None:
     listed = opsets_of(proto.opset_import)
     for entry in list(proto.opset_import):
         if (domain := canonical_domain(entry.domain)) not in opsets:

@@ -7,6 +7,7 @@ from zonnx._graph.attributes import AttributeRef
 from zonnx._graph.calls import callees_first
 from zonnx._graph.cloning import clone_function
 from zonnx._graph.collector import collector_paused
+from zonnx._graph.exporter import to_proto
 from zonnx._graph.graph import Function, Graph, Model
 from zonnx._graph.node import Node
 from zonnx._graph.types import TensorType, to_type_proto
@@ -21,8 +22,10 @@ from zonnx.passes._adapt import check_types, convert_node, expand, unsupported_t
 from zonnx.passes._facts import has_references
 from zonnx.passes._ir_version import fit_ir_version
 from zonnx.passes._obstacles import ConvertError, Obstacle, Snapshot, refusal
+from zonnx.passes._reimport import reimport
 from zonnx.passes._rewriting import release
-from zonnx.passes._splicing import splice_calls
+from zonnx.passes._splicing import functions_of, splice_calls
+from zonnx.passes._templates import read_opset_marks
 from zonnx.passes._types import InferenceFromInputs
 from zonnx.passes._variants import Instance, Variants
 
@@ -45,7 +48,8 @@ def convert_model(
     _check_request(model, opsets)
     is_downgrade = any(opset < model.opsets.get(domain, 0) for domain, opset in opsets.items())
     with collector_paused():
-        splice_calls(model, _takes_graphs)
+        _inline_graph_takers(model)
+        read_opset_marks(model)
         _Converter(model, {"": DIALECT} | model.all_opsets() | dict(opsets), expands).run()
         model.opsets |= opsets
         if opsets:
@@ -67,8 +71,15 @@ def _check_request(model: Model, opsets: Mapping[str, int]) -> None:
             raise ConvertError("a model with training_info cannot be converted")
 
 
+def _inline_graph_takers(model: Model) -> None:
+    """Only then do the graphs that such a function is given have types."""
+    if any(map(_takes_graphs, callees_first(model))):
+        proto = to_proto(model)
+        splice_calls(proto, list(filter(_takes_graphs, callees_first(functions_of(proto)))))
+        reimport(model, proto)
+
+
 def _takes_graphs(function: Function) -> bool:
-    """Such a function is inlined: only then do the graphs that it is given have types."""
     return any(
         isinstance(value, AttributeRef)
         and value.type in (AttributeProto.GRAPH, AttributeProto.GRAPHS)

@@ -1,130 +1,216 @@
-"""Puts the bodies of local functions in the place of their calls."""
+"""Puts the bodies of local functions in the place of their calls.
 
+A body is copied under new names, which needs no links from values to their uses. So this edits
+messages, and only the functions are looked at through the IR.
+"""
+
+import copy
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping
 
 from zonnx._core import ValidationError
-from zonnx._graph.calls import MAX_CALL_DEPTH, callees_first
-from zonnx._graph.cloning import instantiate_nodes
-from zonnx._graph.graph import Function, Graph, Model
-from zonnx._graph.node import Node
-from zonnx._graph.value import Value
+from zonnx._graph.calls import MAX_CALL_DEPTH
+from zonnx._graph.exporter import write_opsets
+from zonnx._graph.graph import Function, FunctionId, Model
+from zonnx._graph.importer import canonical_domain, opsets_of, view
+from zonnx._messages import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
+from zonnx.passes._templates import Template, function_id
+from zonnx.passes._without_ir import (
+    graphs_in,
+    names_defined_in,
+    rename_outside_ports,
+    rename_values,
+    subgraphs_of,
+)
 
 MAX_SPLICED_NODES = 1_000_000
 # A level of subgraphs is three of messages, and a model of more than 256 cannot be written.
 MAX_NESTING = 80
 
+Body = GraphProto | FunctionProto
+Arguments = Mapping[str, AttributeProto]
 
-def splice_calls(model: Model, is_chosen: Callable[[Function], bool]) -> None:
-    """Replaces every call of the chosen functions, which go. Nodes keep their own opsets."""
-    chosen = [function for function in callees_first(model) if is_chosen(function)]
+
+def functions_of(proto: ModelProto) -> Model:
+    """A view of the functions alone, from which to choose those for `splice_calls`."""
+    return view(ModelProto(opset_import=proto.opset_import, functions=proto.functions))
+
+
+def splice_calls(proto: ModelProto, chosen: list[Function]) -> bool:
+    """Replaces every call of these functions, which go. Each must come after those that it calls.
+
+    Returns whether a node needs converting to the opset of its new place: see `read_opset_marks`.
+    """
     if not chosen:
-        return
-    splicer = _Splicer(model, chosen)
-    kept = {key: f for key, f in model.functions.items() if f not in splicer.sizes}
-    for root in model.graph, *kept.values():
-        splicer.root(root)
-    model.functions = kept
+        return False
+    roots = [proto.graph]
+    for training in proto.training_info:
+        roots += (graph for graph in (training.initialization, training.algorithm) if graph.node)
+    ids = {function.id for function in chosen}
+    kept = [
+        f for f in proto.functions if (canonical_domain(f.domain), f.name, f.overload) not in ids
+    ]
+    splicer = _Splicer(chosen, _free_suffixes([*roots, *kept]))
+    imports = [splicer.roots(roots, proto)]
+    imports += (splicer.roots([function], function) for function in kept)
+
+    needed = {"", *splicer.domains, *(canonical_domain(function.domain) for function in kept)}
+    unused = {domain for domain, _, _ in ids} - needed
+    for importer, opsets in zip([proto, *kept], imports, strict=True):
+        write_opsets(importer, {d: v for d, v in opsets.items() if d not in unused} or opsets)
+    del proto.functions[:]
+    proto.functions.extend(kept)
+    return splicer.has_marks
 
 
 class _Splicer:
-    def __init__(self, model: Model, chosen: list[Function]) -> None:
-        self._model = model
-        self._opsets = model.opsets
-        self._taken: set[str] = set()
-        self._serials = itertools.count(1)
+    """`calls` counts the calls that a node comes from, and `nesting` the subgraphs around it."""
+
+    def __init__(self, chosen: list[Function], suffixes: Iterator[str]) -> None:
+        self._functions = {function.id: function for function in chosen}
+        self._suffixes = suffixes
         self._spliced = 0
-        self.sizes: dict[Function | None, int] = {}
+        self._sizes: dict[FunctionId, int] = {}
         for function in chosen:
-            self.sizes[function] = self._size_of(function)
+            called = (function_id(node.source) for node in function.walk())
+            self._sizes[function.id] = sum(1 + self._sizes.get(id_, 0) for id_ in called)
+        self._opsets: dict[str, int] = {}
+        self._templates: dict[FunctionId, Template] = {}
+        self.domains: set[str] = set()
+        """Those of the nodes that are left."""
+        self.has_marks = False
 
-    def root(self, root: Graph) -> None:
-        self._check_size(self._spliced + self._size_of(root) - len(root))
-        self._opsets = root.opsets if isinstance(root, Function) else self._model.opsets
-        self._taken = {part.name for part in _named_parts([root], ())}
-        self._nodes(root, calls=0, nesting=0)
+    def roots(self, roots: Iterable[Body], importer: ModelProto | FunctionProto) -> dict[str, int]:
+        """Returns the opsets that `importer` then needs."""
+        self._opsets, self._templates = opsets_of(importer.opset_import), {}
+        for root in roots:
+            self._graph(root, calls=0, nesting=0)
+            if isinstance(root, FunctionProto):
+                for default in graphs_in(root.attribute_proto):
+                    self._graph(default, calls=0, nesting=1)
+        return self._opsets
 
-    def _size_of(self, graph: Graph) -> int:
-        called = map(self._model.function_called_by, graph.walk())
-        return sum(1 + self.sizes.get(function, 0) for function in called)
+    def _graph(self, graph: Body, calls: int, nesting: int) -> None:
+        _check_nesting(nesting)
+        nodes = list(graph.node)
+        del graph.node[:]
+        for node in nodes:
+            if (id_ := function_id(node)) in self._functions:
+                self._splice(node, id_, graph, calls + 1, nesting)
+            else:
+                self.domains.add(id_[0])
+                self._subgraphs(graph.node.append(node), calls, nesting)
 
-    def _check_size(self, size: int) -> None:
-        if size > MAX_SPLICED_NODES:
-            raise ValidationError(f"function calls expand to more than {MAX_SPLICED_NODES:,} nodes")
+    def _subgraphs(self, node: NodeProto, calls: int, nesting: int) -> None:
+        for graph in graphs_in(node.attribute) if node.attribute else ():
+            self._graph(graph, calls, nesting + 1)
 
-    def _nodes(self, nodes: Iterable[Node], calls: int, nesting: int) -> None:
-        # Graphs that are passed as attributes can hide recursion and growth from the checks before.
+    def _splice(
+        self, call: NodeProto, id_: FunctionId, graph: Body, calls: int, nesting: int
+    ) -> None:
+        # Graphs that are passed as attributes can hide recursion from `callees_first`.
         if calls > MAX_CALL_DEPTH:
             raise ValidationError(f"function calls exceed the depth of {MAX_CALL_DEPTH}")
-        if nesting > MAX_NESTING:
-            raise ValidationError(f"inlining would nest subgraphs more than {MAX_NESTING} deep")
-        for node in list(nodes):
-            function = self._model.function_called_by(node)
-            if function is not None and function in self.sizes:
-                self._nodes(self._splice(node, function), calls + 1, nesting)
+        template = self._templates.get(id_) or self._template(id_)
+        self._grow(len(template.steps), foreseen=self._sizes[id_])
+        suffix = next(self._suffixes)
+        names = template.names_for(call, suffix)
+        arguments = template.arguments_of(call) if template.has_references else {}
+        renamed, append, metadata = names.__getitem__, graph.node.append, call.metadata_props
+        for blank, name, inputs, outputs, callee, is_plain in template.steps:
+            node = copy.deepcopy(blank) if callee else append(blank)
+            node.input.extend(map(renamed, inputs))
+            node.output.extend(map(renamed, outputs))
+            if name:
+                node.name = name + suffix
+            if metadata:
+                own = {entry.key for entry in node.metadata_props}
+                node.metadata_props.extend(entry for entry in metadata if entry.key not in own)
+            if not is_plain:
+                rename_outside_ports(node, names)
+                self._bind_attributes(node, names, arguments, nesting)
+            if callee:
+                self._splice(node, callee, graph, calls + 1, nesting)
+            elif not is_plain:
+                self._subgraphs(node, calls, nesting)
+        for position, result in template.repeated_outputs:
+            if position < len(call.output) and (output := call.output[position]):
+                if not names[result]:
+                    raise ValidationError(f"{id_[1]!r} returns {result!r}, which a call omits")
+                self._opsets.setdefault("", template.standard_opset)
+                graph.node.add(op_type="Identity", input=[names[result]], output=[output])
+
+    def _template(self, id_: FunctionId) -> Template:
+        template = Template(self._functions[id_], self._functions, self._opsets)
+        self._templates[id_] = template
+        self.domains |= template.domains
+        self.has_marks |= template.has_marks
+        return template
+
+    def _bind_attributes(
+        self, node: NodeProto, names: Mapping[str, str], arguments: Arguments | None, nesting: int
+    ) -> None:
+        """With `arguments`, references are resolved, or dropped if there is none."""
+        for attribute in list(node.attribute):
+            if not attribute.ref_attr_name:
+                for graph in graphs_in([attribute]):
+                    self._bind_graph(graph, names, arguments, nesting + 1)
+            elif arguments is None:
                 continue
-            if calls and node.opset:
-                self._opsets.setdefault(node.domain, node.opset)
-            for graph in node.subgraphs:
-                self._nodes(graph, calls, nesting + 1)
+            elif (argument := arguments.get(attribute.ref_attr_name)) is None:
+                node.attribute.remove(attribute)
+            else:
+                _assign(attribute, argument)
+                # What such a graph reads and refers to is the caller's.
+                for graph in graphs_in([attribute]):
+                    self._bind_graph(graph, {}, None, nesting + 1)
 
-    def _splice(self, call: Node, function: Function) -> list[Node]:
-        graph = call.graph
-        assert graph is not None
-        _check_call(call, function)
-        nodes, results = instantiate_nodes(function, call)
-        parts = list(_named_parts((), nodes))
-        self._spliced += len(nodes)
-        self._check_size(self._spliced)
-        suffix = f"__{next(self._serials)}"
-        while any(part.name + suffix in self._taken for part in parts):
-            suffix = f"__{next(self._serials)}"
-        for part in parts:
-            part.name += suffix
-        own = set()
-        for node in nodes:
-            graph.insert_before(call, node)
-            _inherit_metadata(node, call)
-            for value in node.outputs:
-                own.add(value)
-                # The function's declarations name sizes that differ from call to call.
-                value.info = value._type = None
-        for old, new in zip(call.outputs, results, strict=False):
-            if old.name and new in own:
-                own.remove(new)
-                new.name, new.info, new._type = old.name, old.info, old._type
-        graph.replace(call, results)
-        return nodes
+    def _bind_graph(
+        self, graph: GraphProto, outer: Mapping[str, str], arguments: Arguments | None, nesting: int
+    ) -> None:
+        """Each subgraph has a suffix of its own, so that no name in it hides one outside."""
+        _check_nesting(nesting)
+        self._grow(len(graph.node), foreseen=len(graph.node))
+        suffix = next(self._suffixes)
+        own = {name: name + suffix for name in names_defined_in([graph]) if name}
+        names = ChainMap(own, outer)  # type: ignore[arg-type]
+        rename_values(graph, names)
+        for node in graph.node:
+            if node.name:
+                node.name += suffix
+            self._bind_attributes(node, names, arguments, nesting)
+
+    def _grow(self, nodes: int, foreseen: int) -> None:
+        """`foreseen` counts these nodes, and those that the calls among them will bring."""
+        if self._spliced + foreseen > MAX_SPLICED_NODES:
+            raise ValidationError(f"function calls expand to more than {MAX_SPLICED_NODES:,} nodes")
+        self._spliced += nodes
 
 
-def _check_call(call: Node, function: Function) -> None:
-    for kind, given, taken in (
-        ("inputs", call.inputs, function.inputs),
-        ("outputs", call.outputs, function.outputs),
-    ):
-        if any(value.name for value in given[len(taken) :]):
-            raise ValidationError(f"{call} has {len(given)} {kind}, and its function {len(taken)}")
-    for value in function.outputs:
-        if value.graph is not function:
-            raise ValidationError(f"function {function.name!r} never computes {value.name!r}")
+def _check_nesting(nesting: int) -> None:
+    if nesting > MAX_NESTING:
+        raise ValidationError(f"inlining would nest subgraphs more than {MAX_NESTING} deep")
 
 
-def _inherit_metadata(node: Node, call: Node) -> None:
-    if inherited := call.source.metadata_props:
-        own = {entry.key for entry in node.source.metadata_props}
-        node.source.metadata_props.extend(entry for entry in inherited if entry.key not in own)
+def _assign(reference: AttributeProto, argument: AttributeProto) -> None:
+    name, kind = reference.name, reference.type
+    reference.CopyFrom(argument)
+    reference.name = name
+    # `alpha = 1` in a call is an int, since nothing tells a writer the type of its attribute.
+    if (kind, argument.type) == (AttributeProto.FLOAT, AttributeProto.INT):
+        reference.type, reference.f = kind, argument.i
+        reference.ClearField("i")
+    elif (kind, argument.type) == (AttributeProto.FLOATS, AttributeProto.INTS):
+        reference.type, reference.floats[:] = kind, argument.ints
+        reference.ClearField("ints")
 
 
-def _named_parts(graphs: Iterable[Graph], nodes: Iterable[Node]) -> Iterator[Node | Value]:
-    """The nodes and values that have a name, at any depth."""
-    for graph in graphs:
-        yield from dict.fromkeys([*graph.inputs, *graph.initializers])
-        yield from _named_parts((), graph)
-    for node in nodes:
-        if node.name:
-            yield node
-        for value in node.outputs:
-            if value.name:
-                yield value
-        if node.subgraphs:
-            yield from _named_parts(node.subgraphs, ())
+def _free_suffixes(roots: list[Body]) -> Iterator[str]:
+    """`__1`, `__2` and so on, without those that a name already ends in."""
+    graphs = [graph for root in roots for graph in (root, *subgraphs_of(root))]
+    names = names_defined_in(graphs)
+    names.update(part.name for graph in graphs for part in (*graph.node, *graph.value_info))
+    taken = set(re.findall(r"__\d+$", "\n".join(map(str, names)), re.MULTILINE))
+    return itertools.filterfalse(taken.__contains__, map("__{}".format, itertools.count(1)))

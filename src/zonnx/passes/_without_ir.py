@@ -2,15 +2,26 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from zonnx._messages import AttributeProto, FunctionProto, GraphProto
+from zonnx._messages import AttributeProto, FunctionProto, GraphProto, NodeProto
 from zonnx.passes._gradients import is_gradient, rename_mentions
+
+_GRAPH, _GRAPHS = AttributeProto.GRAPH, AttributeProto.GRAPHS
 
 
 def subgraphs_of(body: GraphProto | FunctionProto) -> Iterator[GraphProto]:
     """At every depth, each before those inside it."""
-    if isinstance(body, FunctionProto):
-        yield from _graphs_under(body.attribute_proto)
-    yield from _graphs_under(attribute for node in body.node for attribute in node.attribute)
+    defaults = body.attribute_proto if isinstance(body, FunctionProto) else ()
+    for graph in graphs_in([*defaults, *(each for node in body.node for each in node.attribute)]):
+        yield graph
+        yield from subgraphs_of(graph)
+
+
+def graphs_in(attributes: Iterable[AttributeProto]) -> list[GraphProto]:
+    graphs: list[GraphProto] = []
+    for attribute in attributes:
+        if (kind := attribute.type) in (_GRAPH, _GRAPHS) and not attribute.ref_attr_name:
+            graphs += [attribute.g] if kind == _GRAPH else attribute.graphs
+    return graphs
 
 
 def names_defined_in(bodies: Iterable[GraphProto | FunctionProto]) -> set[str]:
@@ -32,11 +43,7 @@ def rename_values(graph: GraphProto, names: Mapping[str, str]) -> None:
     for node in graph.node:
         node.input[:] = [renamed(name, name) for name in node.input]
         node.output[:] = [renamed(name, name) for name in node.output]
-        if is_gradient(node):
-            rename_mentions(node, names)
-        for configuration in node.device_configurations:
-            for spec in configuration.sharding_spec:
-                spec.tensor_name = renamed(spec.tensor_name, spec.tensor_name)
+        rename_outside_ports(node, names)
     sparse = [
         part for tensor in graph.sparse_initializer for part in (tensor.values, tensor.indices)
     ]
@@ -52,10 +59,10 @@ def rename_values(graph: GraphProto, names: Mapping[str, str]) -> None:
             entry.value = renamed(entry.value, entry.value)
 
 
-def _graphs_under(attributes: Iterable[AttributeProto]) -> Iterator[GraphProto]:
-    one, many = AttributeProto.GRAPH, AttributeProto.GRAPHS
-    for attribute in attributes:
-        if (kind := attribute.type) in (one, many) and not attribute.ref_attr_name:
-            for graph in [attribute.g] if kind == one else attribute.graphs:
-                yield graph
-                yield from subgraphs_of(graph)
+def rename_outside_ports(node: NodeProto, names: Mapping[str, str]) -> None:
+    """Where a node mentions values other than as inputs and outputs, or in subgraphs."""
+    if is_gradient(node):
+        rename_mentions(node, names)
+    for configuration in node.device_configurations:
+        for spec in configuration.sharding_spec:
+            spec.tensor_name = names.get(spec.tensor_name, spec.tensor_name)
