@@ -79,6 +79,61 @@ def test_a_function_that_returns_its_input():
     np.testing.assert_array_equal(result_of(inlined), X)
 
 
+def test_a_function_that_returns_one_value_twice():
+    text = f"{MAIN} {{ a, b = local.F(x)  y = Add(a, b) }} def F (p) => (q, q) {{ q = Neg(p) }}"
+    np.testing.assert_array_equal(result_of(inline_local_functions(parsed(text))), -2 * X)
+
+
+def test_names_in_a_subgraph_that_are_also_the_function_s_or_the_caller_s():
+    model = parsed(f"""{MAIN} {{
+            t = Neg(x)  c = Constant<value = bool {{1}}>()  y = local.F(t, c) }}
+        def F (p, c) => (q) {{ q = If(c) <then_branch = a () => (q) {{ t = Abs(p)  q = Add(t, p) }},
+            else_branch = b () => (y) {{ y = Sin(p) }}> }}""")
+    np.testing.assert_array_equal(result_of(inline_local_functions(model)), abs(X) - X)
+
+
+def test_a_stale_declaration_does_not_become_that_of_a_new_value():
+    model = parsed(f"""{MAIN} <int64[7] t__1> {{ y = local.F(x) }}
+        def F (p) => (q) {{ t = Abs(p)  q = Neg(t) }}""")
+    np.testing.assert_array_equal(result_of(inline_local_functions(model)), -abs(X))
+
+
+def test_whole_numbers_for_float_attributes():
+    model = parsed(f"""{MAIN} {{ y = local.F<a = 2, b = [1, 2, 3]>(x) }}
+        def F <a, b> (p) => (q) {{ t = LeakyRelu<alpha: float = @a>(p)
+            k = Constant<value_floats: floats = @b>()  q = Add(t, k) }}""")
+    wanted = np.where(X < 0, 2 * X, X) + np.float32([1, 2, 3])
+    np.testing.assert_array_equal(result_of(inline_local_functions(model)), wanted)
+
+
+@pytest.mark.parametrize(("second_call", "left"), [("", 2), ("<a = 0.25>", 1)])
+def test_a_default_behind_a_function_that_stays(second_call, left):
+    model = parsed(f"""{MAIN} {{ t = local.Outer<a = 0.5>(x)  y = local.Outer{second_call}(t) }}
+        def Outer <a> (p) => (q) {{ q = local.Middle<b: float = @a>(p) }}
+        def Middle <b> (p) => (q) {{ q = local.Inner<c: float = @b>(p) }}
+        def Inner <c: float = 0.25> (p) => (q) {{ q = LeakyRelu<alpha: float = @c>(p) }}""")
+    inlined = inline_selected_functions(model, [("local", "Outer")], exclude=True)
+    assert [function.name for function in inlined.functions] == ["Outer", "Inner"][:left]
+    np.testing.assert_array_equal(result_of(inlined), np.where(X < 0, X / 8, X))
+
+
+def test_calls_in_training_graphs():
+    model = parsed(f"{MAIN} {{ y = local.F(x) }} def F (p) => (q) {{ q = Abs(p) }}")
+    model.training_info.add().algorithm.node.append(
+        helper.make_node("F", ["y"], ["z"], domain="local")
+    )
+    (training,) = inline_local_functions(model).training_info
+    (node,) = training.algorithm.node
+    assert (node.op_type, node.input, node.output) == ("Abs", ["y"], ["z"])
+
+
+def test_sharding_follows_the_new_names():
+    model = parsed(f"{MAIN} {{ y = local.F(x) }} def F (p) => (q) {{ q = Abs(p) }}")
+    model.functions[0].node[0].device_configurations.add().sharding_spec.add(tensor_name="p")
+    (node,) = inline_local_functions(model).graph.node
+    assert node.device_configurations[0].sharding_spec[0].tensor_name == "x"
+
+
 def test_a_graph_as_an_argument_keeps_what_it_captures():
     model = parsed(f"""{MAIN} {{ t = Neg(x)
             y = local.F<branch = b () => (float[2,3] u) {{ u = local.G(t) }}>(x) }}
@@ -117,6 +172,18 @@ def test_a_body_keeps_its_meaning_inside_a_function_of_another_opset():
     np.testing.assert_allclose(got, np.exp(X) / np.exp(X).sum(0), rtol=1e-5)
 
 
+def test_a_graph_keeps_its_opset_when_passed_to_a_function_of_another():
+    text = f"""{MAIN} {{
+            y = local.F<branch = b () => (float[2,3] u) {{ u = Softmax<axis = 0>(x) }}>(x) }}
+        def F <branch> (p) => (q) {{ c = Constant<value = bool {{1}}>()  t = If(c) <
+            then_branch: graph = @branch, else_branch: graph = @branch>
+            q = Softmax<axis = 0>(t) }}"""
+    inlined = inline_local_functions(parsed(text, opset=13, function_opset=11), True)
+    weights = np.exp(np.exp(X) / np.exp(X).sum(0))
+    np.testing.assert_allclose(result_of(inlined), weights / weights.sum(), rtol=1e-5)
+    assert not any(node.metadata_props for node in inlined.graph.node)
+
+
 def test_a_function_brings_its_imports():
     model = parsed(
         f"""{MAIN} {{ y = local.F(x) }}
@@ -152,6 +219,8 @@ NESTING = " ".join(
     f"def F{i} (p) => (q) {{ q = If(p) <then_branch = b () => (u) {{ u = local.F{i + 1}(p) }}> }}"
     for i in range(90)
 )
+HIDDEN_RECURSION = """def F0 <g: graph = b () => (u) { u = local.F0() }> (p) => (q) {
+    q = If(p) <then_branch: graph = @g> }"""
 
 
 @pytest.mark.parametrize(
@@ -159,11 +228,14 @@ NESTING = " ".join(
     [
         ("def F0 (p) => (q) { q = local.G(p) } def G (p) => (q) { q = local.F0(p) }", "recursive"),
         ("def F0 () => (q) { q = Constant<value_int = 1>() }", "1 inputs, and its function 0"),
+        ("def F0 (p) => () {}", "1 outputs, and its function 0"),
+        ("def F0 (p, q) => (q) {}", "returns 'q', which a call omits"),
         ("def F0 (p) => (q) { t = Abs(p) }", "never computes 'q'"),
         (DOUBLING, "more than 1,000,000 nodes"),
         (NESTING, "more than 80 deep"),
+        (HIDDEN_RECURSION, "more than 80 deep"),
     ],
-    ids=["recursive", "surplus", "undefined", "doubling", "nesting"],
+    ids=["recursive", "inputs", "outputs", "omitted", "undefined", "doubling", "nesting", "hidden"],
 )
 def test_bad_input(functions, message):
     with pytest.raises(checker.ValidationError, match=message):

@@ -333,3 +333,12 @@ def test_a_loop_without_states(opset):
         }>
     }"""
     preserved(parsed(text, 16), opset, n=np.array(3), x=X)
+
+
+def test_deep_subgraphs_of_unknown_types_are_not_typed_twice_at_each_level():
+    body = "u0 = local.Unknown(x)"
+    for i in range(40):
+        body = f"""u{i + 1} = If(c) <then_branch = a () => (u{i}) {{ {body} }},
+            else_branch = b () => (e) {{ e = local.Unknown(x) }}>"""
+    model = parsed(f"g (float[2] x, bool c) => (float[2] u40) {{ {body} }}", 18)
+    assert convert_version(model, 19).graph == model.graph

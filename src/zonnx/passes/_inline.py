@@ -1,14 +1,16 @@
 """Calls of functions become their bodies."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Callable
 
 from zonnx import _signatures
+from zonnx._graph.attributes import AttributeRef
 from zonnx._graph.calls import callees_first
 from zonnx._graph.collector import collector_paused
 from zonnx._graph.exporter import to_proto
-from zonnx._graph.graph import Function, Model
-from zonnx._graph.importer import from_proto
+from zonnx._graph.graph import Function, FunctionId, Graph, Model
+from zonnx._graph.importer import from_proto, view
 from zonnx._graph.node import Node
 from zonnx._messages import ModelProto
 from zonnx.ops._registry import operator_of
@@ -41,6 +43,9 @@ def inlined(
         proto = copy.deepcopy(proto)
         # The converter does not reach into the graphs for training.
         chosen = _inlinable(functions_of(proto), is_chosen, convert and not proto.training_info)
+        if len(chosen) < len(proto.functions) and any(f.source.attribute_proto for f in chosen):
+            needed = _needed_for_defaults(view(proto), {function.id for function in chosen})
+            chosen = [function for function in chosen if function.id not in needed]
         if not (splice_calls(proto, chosen) or schema_functions):
             return proto
         model = from_proto(proto)
@@ -49,6 +54,7 @@ def inlined(
 
 
 def inline_functions(model: Model) -> None:
+    """All that can be, for a caller that already has the IR."""
     reimport(model, inlined(to_proto(model)))
 
 
@@ -71,6 +77,34 @@ def _inlinable(model: Model, is_chosen: Choice, convert: bool) -> list[Function]
         )
 
     return [f for f in callees_first(model) if is_chosen(*f.id[:2]) and can_inline(f)]
+
+
+def _needed_for_defaults(model: Model, chosen: set[FunctionId]) -> set[FunctionId]:
+    """Those with a default for an attribute that only some calls of a staying function pass on.
+
+    Once inlined, a reference that finds nothing would fall back on the operator's default instead.
+    """
+    needed: set[FunctionId] = set()
+    omitted: defaultdict[Graph, set[str]] = defaultdict(set)
+    undecided: defaultdict[Graph, set[str]] = defaultdict(set)
+    for caller in model.graph, *reversed(callees_first(model)):
+        if isinstance(caller, Function) and (caller.id not in chosen or caller.id in needed):
+            undecided[caller] |= omitted[caller]
+        for call in caller.walk():
+            if callee := model.function_called_by(call):
+                references = {
+                    name: value.name
+                    for name, value in call.attributes.items()
+                    if isinstance(value, AttributeRef)
+                }
+                passed = {name for name in references if references[name] in undecided[caller]}
+                lacking = {name for name in references if references[name] in omitted[caller]}
+                defaults = {attribute.name for attribute in callee.source.attribute_proto}
+                if passed & defaults:
+                    needed.add(callee.id)
+                undecided[callee] |= passed - defaults
+                omitted[callee] |= set(callee.source.attribute) - (call.attributes.keys() - lacking)
+    return needed
 
 
 def _has_body(node: Node) -> bool:

@@ -7,7 +7,6 @@ messages, and only the functions are looked at through the IR.
 import copy
 import itertools
 import re
-from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 
 from zonnx._core import ValidationError
@@ -20,9 +19,9 @@ from zonnx.passes._templates import Template, function_id
 from zonnx.passes._without_ir import (
     graphs_in,
     names_defined_in,
+    names_of_sources,
     rename_outside_ports,
     rename_values,
-    subgraphs_of,
 )
 
 MAX_SPLICED_NODES = 1_000_000
@@ -53,12 +52,13 @@ def splice_calls(proto: ModelProto, chosen: list[Function]) -> bool:
         f for f in proto.functions if (canonical_domain(f.domain), f.name, f.overload) not in ids
     ]
     splicer = _Splicer(chosen, _free_suffixes([*roots, *kept]))
-    imports = [splicer.roots(roots, proto)]
-    imports += (splicer.roots([function], function) for function in kept)
-
+    imports: list[tuple[ModelProto | FunctionProto, dict[str, int]]] = [
+        (proto, splicer.roots(roots, proto)),
+        *((function, splicer.roots([function], function)) for function in kept),
+    ]
     needed = {"", *splicer.domains, *(canonical_domain(function.domain) for function in kept)}
     unused = {domain for domain, _, _ in ids} - needed
-    for importer, opsets in zip([proto, *kept], imports, strict=True):
+    for importer, opsets in imports:
         write_opsets(importer, {d: v for d, v in opsets.items() if d not in unused} or opsets)
     del proto.functions[:]
     proto.functions.extend(kept)
@@ -150,7 +150,7 @@ class _Splicer:
         return template
 
     def _bind_attributes(
-        self, node: NodeProto, names: Mapping[str, str], arguments: Arguments | None, nesting: int
+        self, node: NodeProto, names: dict[str, str], arguments: Arguments | None, nesting: int
     ) -> None:
         """With `arguments`, references are resolved, or dropped if there is none."""
         for attribute in list(node.attribute):
@@ -168,19 +168,20 @@ class _Splicer:
                     self._bind_graph(graph, {}, None, nesting + 1)
 
     def _bind_graph(
-        self, graph: GraphProto, outer: Mapping[str, str], arguments: Arguments | None, nesting: int
+        self, graph: GraphProto, names: dict[str, str], arguments: Arguments | None, nesting: int
     ) -> None:
         """Each subgraph has a suffix of its own, so that no name in it hides one outside."""
         _check_nesting(nesting)
         self._grow(len(graph.node), foreseen=len(graph.node))
         suffix = next(self._suffixes)
-        own = {name: name + suffix for name in names_defined_in([graph]) if name}
-        names = ChainMap(own, outer)  # type: ignore[arg-type]
+        outer = {name: names.get(name, name) for name in names_defined_in([graph]) if name}
+        names.update({name: name + suffix for name in outer})
         rename_values(graph, names)
         for node in graph.node:
             if node.name:
                 node.name += suffix
             self._bind_attributes(node, names, arguments, nesting)
+        names.update(outer)
 
     def _grow(self, nodes: int, foreseen: int) -> None:
         """`foreseen` counts these nodes, and those that the calls among them will bring."""
@@ -209,8 +210,18 @@ def _assign(reference: AttributeProto, argument: AttributeProto) -> None:
 
 def _free_suffixes(roots: list[Body]) -> Iterator[str]:
     """`__1`, `__2` and so on, without those that a name already ends in."""
-    graphs = [graph for root in roots for graph in (root, *subgraphs_of(root))]
-    names = names_defined_in(graphs)
-    names.update(part.name for graph in graphs for part in (*graph.node, *graph.value_info))
+    names: list[str] = []
+    pending = roots.copy()
+    while pending:
+        graph = pending.pop()
+        names += names_of_sources(graph)
+        names += (info.name for info in graph.value_info)
+        if isinstance(graph, FunctionProto):
+            pending += graphs_in(graph.attribute_proto)
+        for node in graph.node:
+            names.append(node.name)
+            names += node.output
+            if node.attribute:
+                pending += graphs_in(node.attribute)
     taken = set(re.findall(r"__\d+$", "\n".join(map(str, names)), re.MULTILINE))
     return itertools.filterfalse(taken.__contains__, map("__{}".format, itertools.count(1)))

@@ -38,7 +38,7 @@ class Template:
             if value.graph is not function:
                 raise ValidationError(f"function {function.name!r} never computes {value.name!r}")
         body = copy.deepcopy(function.source)
-        nodes = [node for graph in (body, *subgraphs_of(body)) for node in graph.node]
+        nodes = [*body.node, *(node for graph in subgraphs_of(body) for node in graph.node)]
         staying = [node for node in nodes if function_id(node) not in spliced]
         self.domains = {canonical_domain(node.domain) for node in staying}
         self.has_marks = _settle_opsets(staying, function, opsets)
@@ -59,30 +59,29 @@ class Template:
 
     def names_for(self, call: NodeProto, suffix: str) -> dict[str, str]:
         """What each name that the steps mention becomes in this call."""
-        inputs, outputs = call.input, call.output
-        if len(inputs) > len(self._inputs) or len(outputs) > len(self._outputs):
-            self._check_surplus(call)
         names = self._names.copy()
         for name in self._results:
             names[name] = name + suffix
-        for formal, actual in zip(self._inputs, inputs, strict=False):
-            names[formal] = actual
-        for formal, actual in zip(self._outputs, outputs, strict=False):
-            if formal and actual:
-                names[formal] = actual
+        try:
+            for position, actual in enumerate(call.input):
+                if actual:
+                    names[self._inputs[position]] = actual
+            for position, actual in enumerate(call.output):
+                if actual and (formal := self._outputs[position]):
+                    names[formal] = actual
+        except IndexError:
+            raise self._surplus(call) from None
         return names
 
     def arguments_of(self, call: NodeProto) -> dict[str, AttributeProto]:
         return self._defaults | {attribute.name: attribute for attribute in call.attribute}
 
-    def _check_surplus(self, call: NodeProto) -> None:
-        for kind, given, taken in (
-            ("inputs", call.input, len(self._inputs)),
-            ("outputs", call.output, len(self._outputs)),
-        ):
-            if any(given[taken:]):
-                node = Node(call.op_type, (), call.output, domain=call.domain, opset=0, source=call)
-                raise ValidationError(f"{node} has {len(given)} {kind}, and its function {taken}")
+    def _surplus(self, call: NodeProto) -> ValidationError:
+        kind, given, taken = "inputs", call.input, len(self._inputs)
+        if not any(given[taken:]):
+            kind, given, taken = "outputs", call.output, len(self._outputs)
+        node = Node(call.op_type, (), call.output, domain=call.domain, opset=0, source=call)
+        return ValidationError(f"{node} has {len(given)} {kind}, and its function {taken}")
 
 
 def function_id(call: NodeProto) -> FunctionId:

@@ -24,6 +24,15 @@ class InferenceFromInputs(Inference):
     def __init__(self) -> None:
         super().__init__()
         self._choose = lambda inferred, declared: inferred
+        self._given_up: dict[Node, None] = {}
+
+    def graph(self, graph: Graph) -> None:
+        super().graph(graph)
+        self._retype_given_up()
+
+    def node(self, node: Node) -> None:
+        super().node(node)
+        self._retype_given_up()
 
     def whole(self, root: Graph) -> None:
         """Also types the subgraphs that rules pass over, such as a branch that is never taken."""
@@ -35,16 +44,25 @@ class InferenceFromInputs(Inference):
 
     def _first_of_its_kind(self, node: Node, key: Hashable) -> Sequence[Type]:
         self.problems.pop(node, None)
+        self._given_up.pop(node, None)
         types = super()._first_of_its_kind(node, key)
         if any(type_ != UNKNOWN for type_ in types):
             return types
-        # A rule that gave up may have left types that hold for the first iteration alone.
-        for graph in node.subgraphs:
-            for value in graph.inputs:
-                if value.initializer is None:
-                    value.type = _without_shape(declared_type(value))
-            self._graph(graph)
+        self._given_up[node] = None
         return [MISFIT] * len(types) if node in self.problems else types
+
+    def _retype_given_up(self) -> None:
+        """A rule that gave up may have left types that hold for the first iteration alone.
+
+        This comes last, outer nodes first: done on the way, it would double with each level.
+        """
+        while self._given_up:
+            node, _ = self._given_up.popitem()
+            for graph in node.subgraphs:
+                for value in graph.inputs:
+                    if value.initializer is None:
+                        value.type = _without_shape(declared_type(value))
+                super().graph(graph)
 
     def _merged(self, value: Value, inferred: Type, node: Node) -> Type:
         if not isinstance(inferred, TensorType) or inferred.element or inferred is MISFIT:

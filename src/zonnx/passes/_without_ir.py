@@ -28,13 +28,16 @@ def names_defined_in(bodies: Iterable[GraphProto | FunctionProto]) -> set[str]:
     names: set[str] = set()
     for body in bodies:
         names.update(name for node in body.node for name in node.output)
-        if isinstance(body, FunctionProto):
-            names.update(body.input)
-        else:
-            names.update(info.name for info in body.input)
-            names.update(tensor.name for tensor in body.initializer)
-            names.update(tensor.values.name for tensor in body.sparse_initializer)
+        names.update(names_of_sources(body))
     return names
+
+
+def names_of_sources(body: GraphProto | FunctionProto) -> list[str]:
+    """Of the values that no node computes."""
+    if isinstance(body, FunctionProto):
+        return list(body.input)
+    sparse = (tensor.values for tensor in body.sparse_initializer)
+    return [part.name for parts in (body.input, body.initializer, sparse) for part in parts]
 
 
 def rename_values(graph: GraphProto, names: Mapping[str, str]) -> None:
