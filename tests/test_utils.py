@@ -115,3 +115,12 @@ def test_a_part_computes_what_the_whole_did(seed):
     tail = extractor.extract_model(["x", *cut], names(model.graph.output))
     for got, wanted in zip(run_ort(tail, feed | middle), run_ort(model, feed), strict=True):
         np.testing.assert_array_equal(got, wanted)
+
+
+def test_an_extractor_has_the_indexes_of_onnx_s():
+    model = model_of(MODEL)
+    ours, theirs = Extractor(model), onnx.utils.Extractor(zonnx.to_onnx(model))
+    assert ours.outmap == theirs.outmap
+    for name in "initializers", "value_infos":
+        wanted = {key: zonnx.from_onnx(part) for key, part in getattr(theirs, name).items()}
+        assert getattr(ours, name) == wanted

@@ -2,12 +2,12 @@
 
 import warnings
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 from zonnx import _signatures
 from zonnx._graph.importer import canonical_domain
 from zonnx._messages import ModelProto
 from zonnx._messages.foreign import accepts_onnx
+from zonnx._text.spelling import nearest
 from zonnx.passes._inline import Choice, inlined
 
 __all__ = ["inline_local_functions", "inline_selected_functions"]
@@ -60,5 +60,5 @@ def _warn_of_unknown(listed: Iterable[tuple[str, str]], model: ModelProto) -> No
     local = {repr((canonical_domain(f.domain), f.name)) for f in model.functions}
     for domain, name in sorted(listed):
         if (label := repr((domain, name))) not in local and not _signatures.history(name, domain):
-            hint = "".join(f": did you mean {near}?" for near in get_close_matches(label, local, 1))
+            hint = f": did you mean {near}?" if (near := nearest(label, local)) else ""
             warnings.warn(f"the model has no function {label}{hint}", stacklevel=4)

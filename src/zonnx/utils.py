@@ -1,10 +1,11 @@
 """Cuts a part out of a model. See docs/composing.md."""
 
 import os
+from functools import cached_property
 
 from zonnx import checker, shape_inference
 from zonnx._graph.collector import collector_paused
-from zonnx._messages import ModelProto
+from zonnx._messages import ModelProto, TensorProto, ValueInfoProto
 from zonnx._messages.foreign import accepts_onnx
 from zonnx._storage import files
 from zonnx.passes._extract import Extraction
@@ -21,6 +22,22 @@ class Extractor:
         self.graph = model.graph
         with collector_paused():
             self._extraction = Extraction(model)
+
+    @cached_property
+    def initializers(self) -> dict[str, TensorProto]:
+        return {tensor.name: tensor for tensor in self.graph.initializer}
+
+    @cached_property
+    def value_infos(self) -> dict[str, ValueInfoProto]:
+        """The declarations by name, with those of inputs and outputs."""
+        graph = self.graph
+        return {info.name: info for info in (*graph.value_info, *graph.input, *graph.output)}
+
+    @cached_property
+    def outmap(self) -> dict[str, int]:
+        """For each result, the index of the node that gives it."""
+        nodes = enumerate(self.graph.node)
+        return {name: index for index, node in nodes for name in node.output if name}
 
     def extract_model(self, input_names: list[str], output_names: list[str]) -> ModelProto:
         """The model that computes these outputs from these inputs.

@@ -1,5 +1,7 @@
 """That each rewrite happens, and that those which look alike but are wrong do not."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from tests.support.simplifying import RNG, model_of, operators
 from zonnx import passes
 from zonnx.checker import ValidationError
 from zonnx.passes.pattern import op as p
+from zonnx.passes.pattern import product
 
 
 def feeds_for(model, size):
@@ -321,6 +324,32 @@ def test_a_users_pass_runs_with_the_rest():
 
     model = model_of("s = Sigmoid(x) i = Identity(s) y = Mul(i, x)", opset=24)
     assert operators(zonnx.simplify(model, passes=[swish])) == "Swish"
+
+
+def test_a_rule_may_leave_out_an_output_only_if_it_is_unused():
+    drop = passes.Rules("drop")
+    drop.on("TopK")(lambda op, node: (op.ReduceMax(node.inputs[0], [1]), None))
+    for last, left in ("Neg(v)", "ReduceMax Neg"), ("Cast<to=1>(i)", "TopK Cast"):
+        model = model_of(f"v, i = TopK(x, k) y = {last}", k=[1])
+        assert operators(zonnx.simplify(model, passes=[drop])) == left
+
+
+def test_a_pass_needs_no_name():
+    seen = []
+    zonnx.simplify(model_of("y = Neg(x)"), passes=[partial(list.append, seen)])
+    assert [node.op_type for node in seen[0].graph] == ["Neg"]
+
+
+@pytest.mark.parametrize(("second", "count"), [(2.0, 1), (3.0, 0)])
+def test_a_name_for_two_coefficients_needs_them_equal(second, count):
+    pair, found = passes.Rules("pair"), set()
+    either = 7 | product("c", p.Sin("x"))
+    pair.on(p.Sub(either, product("c", p.Cos("x"))))(lambda op, node, c, x: found.add(c))
+    model = model_of(
+        "s = Sin(x) c = Cos(x) u = Mul(s, a) v = Mul(c, b) y = Sub(u, v)", a=2.0, b=second
+    )
+    zonnx.simplify(model, passes=[pair])
+    assert len(found) == count
 
 
 def test_a_built_in_pass_runs_alone():

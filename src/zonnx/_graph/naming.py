@@ -1,16 +1,18 @@
 """Names that are unique wherever they are visible."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 from zonnx._graph.graph import Graph
+from zonnx._graph.nesting import graphs_from
 from zonnx._graph.value import Value
 
 
 def unique_names(root: Graph) -> dict[Value, str]:
     """New names for the values that clash with another in scope. Inputs and outputs go first."""
-    graphs = [root, *(graph for node in root.walk() for graph in node.subgraphs)]
-    taken = {value.name for graph in graphs for value in _defined_in(graph)}
+    defined = {value for graph in graphs_from(root) for value in _defined_in(graph)}
+    taken = {value.name for value in defined}
+    if len(taken) == len(defined):
+        return {}
     suffixes: Counter[str] = Counter()
     renamed: dict[Value, str] = {}
     visible: dict[str, Value] = {}
@@ -47,8 +49,7 @@ def fresh_name(stem: str, taken: set[str]) -> str:
     return name
 
 
-def _defined_in(graph: Graph) -> Iterator[Value]:
-    yield from graph.inputs
-    yield from (value for value in graph.outputs if value.graph is graph)
-    yield from graph.initializers
-    yield from (value for node in graph for value in node.outputs if value.name)
+def _defined_in(graph: Graph) -> list[Value]:
+    outputs = [value for value in graph.outputs if value.graph is graph]
+    results = [value for node in graph for value in node._outputs if value.name]
+    return [*graph.inputs, *outputs, *graph.initializers, *results]

@@ -14,7 +14,8 @@ from zonnx.ops._registry import DIALECT, Move, Rewrite, operator_of, step_to
 from zonnx.ops._rewrite import NotExpressible
 from zonnx.passes import _generic_adapter
 from zonnx.passes._facts import has_references
-from zonnx.passes._rewriting import release, rewrite
+from zonnx.passes._removal import release
+from zonnx.passes._rewriting import rewrite
 
 # Adapters that keep making work for each other would otherwise never end.
 _MAX_GENERATIONS = 200

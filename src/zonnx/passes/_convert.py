@@ -18,18 +18,18 @@ from zonnx._messages import AttributeProto
 from zonnx._signatures import OpSchema
 from zonnx.ops._registry import DIALECT
 from zonnx.ops._rewrite import NotExpressible
-from zonnx.passes._adapt import check_types, convert_node, expand, unsupported_type
+from zonnx.passes._adapt import convert_node, expand, unsupported_type
 from zonnx.passes._facts import has_references
 from zonnx.passes._ir_version import fit_ir_version
 from zonnx.passes._obstacles import ConvertError, Obstacle, Snapshot, refusal
 from zonnx.passes._reimport import reimport
-from zonnx.passes._rewriting import release
+from zonnx.passes._removal import release
 from zonnx.passes._splicing import functions_of, splice_calls
 from zonnx.passes._templates import read_opset_marks
 from zonnx.passes._types import InferenceFromInputs
 from zonnx.passes._variants import Instance, Variants
 
-__all__ = ["ConvertError", "check_types", "convert_model", "convert_node", "expand"]
+__all__ = ["ConvertError", "convert_model", "convert_node", "expand"]
 
 
 def convert_model(

@@ -1,6 +1,8 @@
 """What a simplified model declares of its values."""
 
 from zonnx._graph.graph import Model
+from zonnx._graph.nesting import graphs_from
+from zonnx._graph.node import Node
 from zonnx._graph.types import UNKNOWN, TensorType, to_type_proto
 from zonnx._graph.value import Value
 from zonnx.ops._registry import operator_of
@@ -17,17 +19,20 @@ def forget_declarations_in_functions(model: Model) -> None:
 
 def drop_inner_declarations(model: Model) -> None:
     """Only the results of unknown operators keep theirs, since nothing could infer them again."""
-    graphs = [model.graph]
-    for graph in graphs:
+    for graph in graphs_from(model.graph):
         graph.repeats = {v: r for v, r in graph.repeats.items() if v.is_input or v.is_output}
         inner = list(graph.initializers)
         for node in graph:
-            graphs += node.subgraphs
-            if operator_of(node).shape_rule or model.function_called_by(node):
-                inner += node.outputs
+            for value in node._outputs:
+                if value.info is not None and _can_infer(node, model):
+                    inner.append(value)
         for value in inner:
             if value.info is not None and not value.is_input and not value.is_output:
                 value.info = None
+
+
+def _can_infer(node: Node, model: Model) -> bool:
+    return bool(operator_of(node).shape_rule or model.function_called_by(node))
 
 
 def declare_output(value: Value, *, fix_sizes: bool) -> None:

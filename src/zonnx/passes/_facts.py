@@ -12,6 +12,8 @@ from zonnx.ops._binding import moved_array
 from zonnx.ops._registry import operator_of
 from zonnx.ops._rewrite import known_values
 
+COMMUTATIVE = frozenset({"Add", "Mul", "And", "Or", "Xor", "Equal", "Max", "Min"})
+
 MISFIT = TensorType(None, None)
 """By its identity, marks the results of a node whose inputs and attributes do not fit together.
 
@@ -26,7 +28,7 @@ def has_references(node: Node) -> bool:
 
 def is_plain(node: Node) -> bool:
     """Whether rules may take the node at its word: before opset 7, broadcasting was different."""
-    if node.domain or node.opset < 7 or node.output._type is MISFIT:
+    if node.domain or node.opset < 7 or node._outputs[0]._type is MISFIT:
         return False
     return not has_references(node)
 

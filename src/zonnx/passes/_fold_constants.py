@@ -7,13 +7,14 @@ import numpy as np
 
 from zonnx._graph.builder import Builder
 from zonnx._graph.graph import Model
+from zonnx._graph.nesting import graphs_of
 from zonnx._graph.node import Node
 from zonnx._graph.types import NotKnown, TensorType
 from zonnx._graph.value import Value
 from zonnx._runtime.steps import compile_node
 from zonnx.ops._registry import operator_of
 from zonnx.passes._facts import has_references, is_needed
-from zonnx.passes._rules import graphs_of, replace
+from zonnx.passes._removal import replace
 from zonnx.passes._types import type_node
 
 QUANTIZERS = {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "DequantizePacked"}

@@ -6,7 +6,8 @@ from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx.passes._facts import is_float, is_plain
 from zonnx.passes._merge_chains import cuts_of
-from zonnx.passes._rules import Editor, Rules, replace
+from zonnx.passes._removal import replace
+from zonnx.passes._rules import Editor, Rules
 
 fuse_slices = Rules("fuse_slices")
 

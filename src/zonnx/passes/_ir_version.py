@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from zonnx._graph.graph import Model
+from zonnx._graph.nesting import graphs_of
 from zonnx._graph.types import OptionalType, SparseTensorType, innermost
 from zonnx._messages import SparseTensorProto, TensorProto
 from zonnx.helper import OP_SET_ID_VERSION_MAP
 from zonnx.passes._lift_constants import free_initializers
-from zonnx.passes._rules import graphs_of
 
 # Element types are numbered in the order in which they joined the standard.
 _FIRST_ELEMENT_OF = {
@@ -32,7 +32,7 @@ def fit_ir_version(model: Model, *, lower: bool) -> None:
         # Below 4, inputs with a default would become constants.
         needed = max(needed, min(model.ir_version, 4), *_versions_for_contents(model))
     if needed >= 4 > model.ir_version:
-        free_initializers(model, list(graphs_of(model)))
+        free_initializers(model)
     model.ir_version = needed if lower else max(needed, model.ir_version)
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable
 
-from zonnx._graph.graph import Function, Graph, Model
+from zonnx._graph.graph import Function, Model
+from zonnx._graph.nesting import graphs_of
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx._storage.arrays import from_array
@@ -38,9 +39,9 @@ def lift_constants(model: Model) -> bool:
     return bool(lifted)
 
 
-def free_initializers(model: Model, graphs: list[Graph]) -> None:
+def free_initializers(model: Model) -> None:
     """Before IR version 4, every initializer had to be listed as an input, though none was one."""
     if model.ir_version < 4:
         model.ir_version = 4
-        for graph in graphs:
+        for graph in graphs_of(model):
             graph.inputs = [value for value in graph.inputs if value.initializer is None]

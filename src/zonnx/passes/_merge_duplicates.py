@@ -1,6 +1,5 @@
 """What is computed twice is computed once."""
 
-from collections import ChainMap
 from collections.abc import Hashable
 from typing import Any
 
@@ -9,51 +8,58 @@ from zonnx._graph.attributes import defaults
 from zonnx._graph.graph import Graph, Model
 from zonnx._graph.node import Node
 from zonnx.ops._rewrite import known_values
+from zonnx.passes._facts import COMMUTATIVE
 from zonnx.passes._fold_constants import is_pure
-from zonnx.passes._rules import replace
+from zonnx.passes._removal import replace
 
-_COMMUTATIVE = {"Add", "Mul", "And", "Or", "Xor", "Equal"}
 _MAX_KEY_BYTES = 1024
 
 
 def merge_duplicates(model: Model) -> bool:
     """Nodes are the same if they do the same to the same inputs, or if they give the same sizes."""
     roots = model.graph, *model.functions.values()
-    return sum(_merge_in(graph, ChainMap()) for graph in roots) > 0
+    return sum(_merge_in(graph, {}) for graph in roots) > 0
 
 
-def _merge_in(graph: Graph, seen: ChainMap[Hashable, Node]) -> bool:
+def _merge_in(graph: Graph, seen: dict[Hashable, Node]) -> bool:
+    """`seen` has the earlier nodes of the enclosing graphs, and is left without those of this."""
     changed = False
     for node in graph:
         for subgraph in node.subgraphs:
-            changed |= _merge_in(subgraph, seen.new_child())
-        if not is_pure(node) or all(value.is_output for value in node.outputs):
+            changed |= _merge_in(subgraph, seen)
+        if not is_pure(node) or all(value.is_output for value in node._outputs):
             continue
         key = _sizes_key(node) or _work_key(node)
         earlier = seen.get(key)
         if earlier is None or earlier.graph is None:
+            seen.pop(key, None)
             seen[key] = node
         else:
             changed |= replace(node, earlier.outputs)
+    while seen and next(reversed(seen.values())).graph in (graph, None):
+        seen.popitem()
     return changed
 
 
 def _sizes_key(node: Node) -> Hashable:
     value = node.output
-    is_integer = value.element is not None and value.element.kind == "int"
-    return value.type if is_integer and len(node.outputs) == 1 and known_values(value) else None
+    if len(node.outputs) > 1 or not known_values(value) or value.element is None:
+        return None
+    return value.type if value.element.kind == "int" else None
 
 
 def _work_key(node: Node) -> Hashable:
-    commutes = node.op_type in _COMMUTATIVE and not node.domain and not node.attributes
-    inputs = [id(value) if value.name else 0 for value in node.inputs]
-    attributes = (defaults(node.schema) if node.schema else {}) | node.attributes
+    inputs = [id(value) if value.name else 0 for value in node._inputs]
+    if node.op_type in COMMUTATIVE and not node.domain and not node.attributes:
+        inputs.sort()
+    schema = node.schema
+    attributes = (defaults(schema) if schema else {}) | node.attributes
     return (
         node.domain,
         node.op_type,
-        tuple(sorted(inputs) if commutes else inputs),
-        tuple(bool(value.name) for value in node.outputs),
-        frozenset((name, _attribute_key(value)) for name, value in attributes.items()),
+        tuple(inputs),
+        tuple([not value.name for value in node._outputs]),
+        frozenset([(name, _attribute_key(value)) for name, value in attributes.items()]),
     )
 
 

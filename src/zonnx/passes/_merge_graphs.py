@@ -12,6 +12,7 @@ from zonnx.ops._shapes import InferenceError
 from zonnx.passes._cut import find_cut, values_in
 from zonnx.passes._gradients import is_gradient, rename_mentions
 from zonnx.passes._spelling import listed, no_such
+from zonnx.passes._without_ir import rename_in_sharding
 
 
 def merge_graphs(
@@ -87,9 +88,7 @@ def _connect(graph: Graph, sources: Mapping[Value, Value]) -> None:
     for node in {node: None for target in sources for node in target.consumers}:
         names = {value.name: sources[value].name for value in node.inputs if value in sources}
         node.inputs = [sources.get(value, value) for value in node.inputs]
-        for configuration in node.source.device_configurations:
-            for spec in configuration.sharding_spec:
-                spec.tensor_name = names.get(spec.tensor_name, spec.tensor_name)
+        rename_in_sharding(node.source, names)
     for gradient in filter(is_gradient, graph.walk()):
         rename_mentions(gradient, {target.name: source.name for target, source in sources.items()})
     for target, source in sources.items():

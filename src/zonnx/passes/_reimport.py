@@ -2,8 +2,8 @@
 
 from zonnx._graph.graph import Model
 from zonnx._graph.importer import from_proto
+from zonnx._graph.nesting import graphs_of
 from zonnx._messages import ModelProto
-from zonnx.passes._rules import graphs_of
 
 
 def reimport(model: Model, proto: ModelProto) -> None:

@@ -2,20 +2,20 @@
 
 from zonnx._graph.calls import functions_called_by
 from zonnx._graph.graph import Model
-from zonnx.passes._rules import graphs_of, remove_unused
+from zonnx._graph.nesting import graphs_of
+from zonnx.passes._facts import is_needed
+from zonnx.passes._removal import remove_unused
 
 
 def remove_dead_code(model: Model) -> bool:
-    before = _size(model)
-    remove_unused(list(model.walk()))
+    dead = [node for node in model.walk() if not is_needed(node)]
+    remove_unused(dead)
     called = functions_called_by(model, model.graph)
+    changed = bool(dead) or len(called) < len(model.functions)
     model.functions = {key: body for key, body in model.functions.items() if body in called}
     for graph in graphs_of(model):
         for value in graph.initializers:
             if not value.is_used and not value.is_input:
                 graph.remove_initializer(value)
-    return _size(model) < before
-
-
-def _size(model: Model) -> int:
-    return sum(1 + len(graph) + len(graph.initializers) for graph in graphs_of(model))
+                changed = True
+    return changed

@@ -64,23 +64,6 @@ def rewrite(
     return list(dict.fromkeys([*kept, *(nested for inner in copied for nested in inner.walk())]))
 
 
-def release(values: Iterable[Value]) -> None:
-    """Removes what gives these values if nothing reads it any more, and so on upstream."""
-    pending = list(values)
-    while pending:
-        value = pending.pop()
-        graph, node = value.graph, value.producer
-        if graph is None or value.is_used:
-            continue
-        if node is not None and not any(output.is_used for output in node.outputs):
-            pending += node.reads()
-            graph.remove(node)
-        elif value.initializer is not None and not graph.is_overridable(value):
-            if value.is_input:
-                graph.inputs = [other for other in graph.inputs if other is not value]
-            graph.remove_initializer(value)
-
-
 def _hand_on_identity(old: Node, made: list[Node], results: tuple[Value | None, ...]) -> None:
     """All that `old` became get its metadata. One gets its name, which runtimes want unique."""
     working = [new for new in made if new.op_type != "Constant"] or made

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Callable
+from itertools import chain, repeat
+from typing import Any, NamedTuple, Protocol
 
 from zonnx._graph.builder import Builder
-from zonnx._graph.graph import Graph, Model
+from zonnx._graph.graph import Model
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx.ops._binding import as_results
@@ -16,6 +16,7 @@ from zonnx.ops._registry import AnyFunction, find
 from zonnx.ops._rewrite import NotExpressible
 from zonnx.passes._adapt import check_types
 from zonnx.passes._facts import is_needed, is_plain
+from zonnx.passes._removal import remove_unused, replace
 from zonnx.passes._types import type_node
 from zonnx.passes.pattern import Pattern
 
@@ -44,18 +45,9 @@ class Editor(Builder):
         return super().call(op_type, *arguments, **keywords)
 
 
-@dataclass(frozen=True)
-class Rule:
-    op_types: frozenset[str]
+class _Rule(NamedTuple):
     pattern: Pattern | None
     function: AnyFunction
-
-    def apply(self, node: Node) -> bool:
-        if self.pattern is None:
-            return _attempt(self.function, node, {})
-        return any(
-            _attempt(self.function, node, found) for found in self.pattern.match(node.output)
-        )
 
 
 class Rules:
@@ -67,7 +59,7 @@ class Rules:
     def __init__(self, name: str, *, since: int = 1) -> None:
         self.__name__ = name
         self._since = since
-        self._by_op_type: defaultdict[str, list[Rule]] = defaultdict(list)
+        self._by_op_type: defaultdict[str, list[_Rule]] = defaultdict(list)
 
     def on(self, *targets: str | Pattern) -> Callable[[AnyFunction], AnyFunction]:
         """Adds a rule for nodes of these operators, or whose first output matches these patterns.
@@ -80,11 +72,11 @@ class Rules:
         def register(function: AnyFunction) -> AnyFunction:
             for target in targets:
                 pattern = None if isinstance(target, str) else target
-                op_types = frozenset([target]) if isinstance(target, str) else target.op_types
+                op_types = frozenset([target]) if isinstance(target, str) else target._op_types
                 if not op_types:
                     raise ValueError(f"the pattern of {function.__name__} must end in an operator")
                 for op_type in op_types:
-                    self._by_op_type[op_type].append(Rule(op_types, pattern, function))
+                    self._by_op_type[op_type].append(_Rule(pattern, function))
             return function
 
         return register
@@ -94,57 +86,22 @@ class Rules:
         for node in model.walk() if by_op_type else ():
             rules = by_op_type.get(node.op_type)
             if rules and node.opset >= self._since and is_plain(node) and is_needed(node):
-                for rule in rules:
-                    if rule.apply(node):
-                        changed = True
-                        break
+                changed |= _apply_first(rules, node)
         return changed
 
-    def _worth_trying_on(self, model: Model) -> dict[str, list[Rule]]:
+    def _worth_trying_on(self, model: Model) -> dict[str, list[_Rule]]:
         """Matching is dear, and most models lack an operator that a pattern needs."""
         if not any(rule.pattern for rules in self._by_op_type.values() for rule in rules):
             return self._by_op_type
         present = {node.op_type for node in model.walk() if node.opset >= self._since}
         return {
-            op_type: [rule for rule in rules if not rule.pattern or rule.pattern.needs <= present]
+            op_type: [rule for rule in rules if not rule.pattern or rule.pattern._needs <= present]
             for op_type, rules in self._by_op_type.items()
             if op_type in present
         }
 
 
-def graphs_of(model: Model) -> Iterator[Graph]:
-    """Every graph and function, each before its subgraphs."""
-    for root in model.graph, *model.functions.values():
-        yield root
-        for node in root.walk():
-            yield from node.subgraphs
-
-
-def replace(node: Node, results: Sequence[Value | None]) -> bool:
-    """Replaces a node, and removes what only it needed. An Identity that names an output stays."""
-    assert node.graph is not None
-    first = results[0]
-    if node.op_type == "Identity" and node.output.is_output and first is not None:
-        can_take_name = first.producer and first.graph is node.graph and not first.is_output
-        if not can_take_name:
-            return False
-    read = node.reads()
-    node.graph.replace(node, results)
-    remove_unused([value.producer for value in read])
-    return True
-
-
-def remove_unused(nodes: Sequence[Node | None]) -> None:
-    """Removes these nodes if nothing reads them, and then their inputs' producers likewise."""
-    pending = list(nodes)
-    while pending:
-        node = pending.pop()
-        if node and node.graph and not is_needed(node):
-            pending += (value.producer for value in node.reads())
-            node.graph.remove(node)
-
-
-def _attempt(function: AnyFunction, node: Node, bindings: dict[str, Any]) -> bool:
+def _apply_first(rules: list[_Rule], node: Node) -> bool:
     assert node.graph is not None
     made: list[Node] = []
 
@@ -154,26 +111,32 @@ def _attempt(function: AnyFunction, node: Node, bindings: dict[str, Any]) -> boo
         if new.schema and new.op_type != "Constant":  # constants become initializers, of any type
             check_types(new, new.schema)
 
-    try:
-        returned = function(Editor(node.graph, node, on_node=on_node), node, **bindings)
-    except NotExpressible:
-        returned = None
-    if returned is None and not made:
+    op = Editor(node.graph, node, on_node=on_node)
+    for pattern, function in rules:
+        for bindings in [{}] if pattern is None else pattern._matches(node.output):
+            try:
+                returned = function(op, node, **bindings)
+            except NotExpressible:
+                returned = None
+            is_replaced = returned is not None and _replace(node, as_results(returned), made)
+            if made:
+                remove_unused(made)
+                made.clear()
+            if is_replaced:
+                return True
+    return False
+
+
+def _replace(node: Node, results: tuple[Value | None, ...], made: list[Node]) -> bool:
+    """Not if an output that is used has no replacement. New nodes take over names and metadata."""
+    pairs = list(zip(node.outputs, chain(results, repeat(None)), strict=False))
+    if not any(results) or any(new is None and old.is_used for old, new in pairs):
         return False
-    results = () if returned is None else as_results(returned)
-    uncovered = any(value.is_used for value in node.outputs[len(results) :])
-    if results and not uncovered:
-        _take_over_identity(node, results, made)
-    replaced = bool(results) and not uncovered and replace(node, results)
-    remove_unused(made)
-    return replaced
-
-
-def _take_over_identity(node: Node, results: tuple[Value, ...], made: list[Node]) -> None:
-    for old, new in zip(node.outputs, results, strict=False):
-        if new.producer in made and old.name:
+    for old, new in pairs:
+        if new is not None and new.producer in made and old.name:
             new.name = old.name
             if new.producer.op_type != "Constant":
                 new.type = old.type if old.shape is not None else new.type
                 new.producer.name = node.name
                 new.producer.source.metadata_props.MergeFrom(node.source.metadata_props)
+    return replace(node, results)

@@ -8,9 +8,9 @@ import numpy as np
 
 from zonnx import _core
 from zonnx._graph.graph import Model
+from zonnx._graph.nesting import graphs_of
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
-from zonnx.passes._rules import graphs_of
 
 _SAMPLE_BYTES = 64
 

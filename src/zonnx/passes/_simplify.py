@@ -1,12 +1,12 @@
 """The simplifier's pipeline."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 import numpy as np
 
 from zonnx._graph.collector import collector_paused
 from zonnx._graph.graph import Model
+from zonnx._text.spelling import nearest
 from zonnx.passes._declarations import drop_inner_declarations, forget_declarations_in_functions
 from zonnx.passes._fold_constants import ConstantFolding, default_max_growth
 from zonnx.passes._fuse_attention import fuse_attention
@@ -15,6 +15,7 @@ from zonnx.passes._fuse_gelu import fuse_gelu
 from zonnx.passes._fuse_linear import fuse_linear
 from zonnx.passes._fuse_normalization import fuse_normalization
 from zonnx.passes._fuse_slices import fuse_slices
+from zonnx.passes._gradients import is_gradient
 from zonnx.passes._inline_branches import inline_branches
 from zonnx.passes._lift_constants import free_initializers, lift_constants
 from zonnx.passes._merge_chains import merge_chains
@@ -23,7 +24,7 @@ from zonnx.passes._remove_dead_code import remove_dead_code
 from zonnx.passes._remove_no_ops import remove_no_ops
 from zonnx.passes._resolve_sequences import resolve_sequences
 from zonnx.passes._resolve_shapes import resolve_shapes
-from zonnx.passes._rules import Pass, graphs_of
+from zonnx.passes._rules import Pass
 from zonnx.passes._share_weights import share_weights
 from zonnx.passes._types import has_vague_types, type_model
 from zonnx.passes._unloaded import unloaded_weights_as_inputs
@@ -68,11 +69,11 @@ def simplify_in_place(
     if model.source.training_info:
         raise ValueError("a model with training_info cannot be simplified: its weights change")
     for node in model.walk():
-        if (node.domain, node.op_type) == ("ai.onnx.preview.training", "Gradient"):
+        if is_gradient(node):
             raise ValueError(f"{node} names values in its attributes, which simplifying would lose")
     for root in model.graph, *model.functions.values():
         root.sort()
-    free_initializers(model, list(graphs_of(model)))
+    free_initializers(model)
     growth = default_max_growth(model) if max_growth is None else max_growth
     chosen = _without(skip, [*pipeline(growth), *passes])
     forget_declarations_in_functions(model)
@@ -99,8 +100,11 @@ def _run_until_settled(model: Model, passes: list[Pass]) -> None:
 
 
 def _without(skip: Iterable[str], passes: list[Pass]) -> list[Pass]:
-    skipped, names = {skip} if isinstance(skip, str) else set(skip), [p.__name__ for p in passes]
+    skipped = {skip} if isinstance(skip, str) else set(skip)
+    # A `functools.partial` has no name.
+    names = [getattr(run, "__name__", "") for run in passes]
     for name in sorted(skipped - set(names)):
-        hint = "".join(f" (did you mean {near}?)" for near in get_close_matches(name, names, 1))
-        raise ValueError(f"there is no pass {name!r}{hint}: the passes are {', '.join(names)}")
-    return [run for run in passes if run.__name__ not in skipped]
+        hint = f" (did you mean {near}?)" if (near := nearest(name, names)) else ""
+        known = ", ".join(filter(None, names))
+        raise ValueError(f"there is no pass {name!r}{hint}: the passes are {known}")
+    return [run for run, name in zip(passes, names, strict=True) if name not in skipped]

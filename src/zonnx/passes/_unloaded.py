@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from zonnx._graph.graph import Model
+from zonnx._graph.nesting import graphs_from
 from zonnx._graph.types import type_of_tensor
 from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
@@ -14,7 +15,7 @@ def unloaded_weights_as_inputs(model: Model) -> Iterator[None]:
     """For the while, they are defaults of inputs, which no pass takes for constants."""
     root, weights = model.graph, {}
     if model.data_folder is None:
-        for graph in root, *(graph for node in root.walk() for graph in node.subgraphs):
+        for graph in graphs_from(root):
             fills = (node.output for node in graph if node.op_type == "Constant")
             for old in *graph.initializers, *fills:
                 tensor = old._constant()

@@ -66,6 +66,11 @@ def rename_outside_ports(node: NodeProto, names: Mapping[str, str]) -> None:
     """Where a node mentions values other than as inputs and outputs, or in subgraphs."""
     if is_gradient(node):
         rename_mentions(node, names)
+    if node.device_configurations:
+        rename_in_sharding(node, names)
+
+
+def rename_in_sharding(node: NodeProto, names: Mapping[str, str]) -> None:
     for configuration in node.device_configurations:
         for spec in configuration.sharding_spec:
             spec.tensor_name = names.get(spec.tensor_name, spec.tensor_name)

@@ -1,7 +1,7 @@
 """Patterns that describe how a value is computed: `op.Mul("x", op.Sigmoid("x"))`.
 
 In place of an input, a string matches any value and binds that name to it, and a number matches a
-constant of that one number. The inputs of Add and Mul match in either order. Attributes are left
+constant of that one number. Two inputs that commute match in either order. Attributes are left
 for the rule to check, on a node that it binds with `name=`.
 """
 
@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
-from zonnx.passes._facts import is_plain, single_number
+from zonnx.passes._facts import COMMUTATIVE, is_plain, single_number
 
 __all__ = ["Pattern", "constant", "number", "op", "product"]
 
@@ -25,16 +25,17 @@ Operand: TypeAlias = "Pattern | str | float"
 
 # Under this key, which is no parameter's name, the bindings list the nodes that were matched.
 _NODES = "matched nodes"
-_COMMUTATIVE = {"Add", "Mul", "And", "Or", "Equal", "Max", "Min"}
 
 
 class Pattern(ABC):
-    op_types: frozenset[str] = frozenset()
+    """What the functions here make, for `Rules.on`. `first | second` matches either."""
+
+    _op_types: frozenset[str] = frozenset()
     """The operators that can give a matching value; empty if any can."""
-    needs: frozenset[str] = frozenset()
+    _needs: frozenset[str] = frozenset()
     """The operators that every match contains."""
 
-    def match(self, value: Value) -> Iterator[Bindings]:
+    def _matches(self, value: Value) -> Iterator[Bindings]:
         """Each way in which `value` matches, with nothing else reading the results on the way."""
         for bindings in self._match(value, {_NODES: ()}):
             nodes = bindings[_NODES]
@@ -43,6 +44,9 @@ class Pattern(ABC):
 
     def __or__(self, other: Operand) -> Pattern:
         return _Either(self, _as_pattern(other))
+
+    def __ror__(self, other: Operand) -> Pattern:
+        return _Either(_as_pattern(other), self)
 
     @abstractmethod
     def _match(self, value: Value, bindings: Bindings) -> Iterator[Bindings]: ...
@@ -98,9 +102,9 @@ class _Number(Pattern):
 class _Either(Pattern):
     def __init__(self, first: Pattern, second: Pattern) -> None:
         self._choices = first, second
-        self.needs = first.needs & second.needs
-        if first.op_types and second.op_types:
-            self.op_types = first.op_types | second.op_types
+        self._needs = first._needs & second._needs
+        if first._op_types and second._op_types:
+            self._op_types = first._op_types | second._op_types
 
     def _match(self, value: Value, bindings: Bindings) -> Iterator[Bindings]:
         for choice in self._choices:
@@ -109,14 +113,14 @@ class _Either(Pattern):
 
 class _Call(Pattern):
     def __init__(self, op_type: str, *inputs: Operand, name: str | None = None) -> None:
-        self.op_types = frozenset([op_type])
+        self._op_types = frozenset([op_type])
         self._inputs = list(map(_as_pattern, inputs))
         self._name = name
-        self.needs = self.op_types.union(*(pattern.needs for pattern in self._inputs))
+        self._needs = self._op_types.union(*(pattern._needs for pattern in self._inputs))
 
     def _match(self, value: Value, bindings: Bindings) -> Iterator[Bindings]:
         node = value.producer
-        if node is None or node.op_type not in self.op_types or value is not node.output:
+        if node is None or node.op_type not in self._op_types or value is not node.output:
             return
         if not is_plain(node) or len(node.inputs) < len(self._inputs):
             return
@@ -128,7 +132,7 @@ class _Call(Pattern):
         bindings = bindings | {_NODES: (*bindings[_NODES], node)}
         if self._name:
             bindings[self._name] = node
-        commutes = node.op_type in _COMMUTATIVE and len(node.inputs) == 2
+        commutes = node.op_type in COMMUTATIVE and len(node.inputs) == 2
         for inputs in permutations(node.inputs) if commutes else [node.inputs]:
             yield from _match_all(self._inputs, inputs, bindings)
 
@@ -137,15 +141,16 @@ class _Product(Pattern):
     def __init__(self, coefficient: str | float, factors: list[Pattern]) -> None:
         self._coefficient = coefficient
         self._factors = factors
-        self.needs = frozenset().union(*(pattern.needs for pattern in factors))
+        self._needs = frozenset().union(*(pattern._needs for pattern in factors))
         if len(factors) > 1:
-            self.op_types = frozenset(["Mul", "Div"])
+            self._op_types = frozenset(["Mul", "Div"])
 
     def _match(self, value: Value, bindings: Bindings) -> Iterator[Bindings]:
         for scale, factors, nodes in _factorings(value, len(self._factors), depth=4):
             found = bindings | {_NODES: (*bindings[_NODES], *nodes)}
             if isinstance(self._coefficient, str):
-                found[self._coefficient] = scale
+                if found.setdefault(self._coefficient, scale) != scale:
+                    continue
             elif not _is_close(scale, self._coefficient, value):
                 continue
             for order in permutations(factors):
