@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 
 from tests.support.inspection import op_types
 from tests.support.runtime import run_ort
-from zonnx import checker, helper, ir
+from zonnx import checker, helper
 from zonnx.inliner import inline_local_functions, inline_selected_functions
 from zonnx.parser import parse_model
-from zonnx.passes._inline import inline_functions
 
 X = np.float32([[1, -2, 3], [-4, 5, 0.5]])
 MAIN = "g (float[2,3] x) => (float[2,3] y)"
@@ -66,21 +65,6 @@ def test_attribute_references_defaults_and_omitted_arguments():
         def Inner <alpha: float = 0.25> (p) => (q) {{ q = LeakyRelu<alpha: float = @alpha>(p) }}""")
     wanted = np.where(X < 0, X / 8, np.minimum(X, 2))
     np.testing.assert_array_equal(result_of(inline_local_functions(model)), wanted)
-
-
-def test_inlining_in_the_ir_leaves_every_link_pointing_at_the_same_model():
-    proto = parsed(f"""{MAIN} <float k = {{2}}> {{ y = local.F(x, k) }}
-        def F (p, k) => (q) {{ t = Abs(p)  q = Mul(t, k) }}""")
-    model = ir.from_proto(proto)
-    graph = model.graph
-    inline_functions(model)
-    values = [value for node in graph for value in (*node.inputs, *node.outputs)]
-    assert (model.graph, graph.model) == (graph, model)
-    assert {value.graph for value in values} == {graph}
-    assert ir.to_proto(model) == inline_local_functions(proto)
-    first, last = graph
-    graph.replace(last, first.outputs)
-    assert graph.outputs == first.outputs
 
 
 def test_overloads():

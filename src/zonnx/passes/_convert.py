@@ -1,5 +1,6 @@
 """Takes a model to other opsets."""
 
+import copy
 from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from zonnx import _core, _signatures
@@ -9,12 +10,13 @@ from zonnx._graph.cloning import clone_function
 from zonnx._graph.collector import collector_paused
 from zonnx._graph.exporter import to_proto
 from zonnx._graph.graph import Function, Graph, Model
+from zonnx._graph.importer import from_proto
 from zonnx._graph.node import Node
 from zonnx._graph.types import TensorType, to_type_proto
 from zonnx._inference.engine import MAX_CALLED_NODES
 from zonnx._inference.merging import declared_type
 from zonnx._inference.signature_checks import misfit
-from zonnx._messages import AttributeProto
+from zonnx._messages import AttributeProto, ModelProto
 from zonnx._signatures import OpSchema
 from zonnx.ops._registry import DIALECT
 from zonnx.ops._rewrite import NotExpressible
@@ -22,39 +24,39 @@ from zonnx.passes._adapt import convert_node, expand, unsupported_type
 from zonnx.passes._facts import has_references
 from zonnx.passes._ir_version import fit_ir_version
 from zonnx.passes._obstacles import ConvertError, Obstacle, Snapshot, refusal
-from zonnx.passes._reimport import reimport
 from zonnx.passes._removal import release
 from zonnx.passes._splicing import functions_of, splice_calls
 from zonnx.passes._templates import read_opset_marks
 from zonnx.passes._types import InferenceFromInputs
 from zonnx.passes._variants import Instance, Variants
 
-__all__ = ["ConvertError", "convert_model", "convert_node", "expand"]
+__all__ = ["ConvertError", "convert_node", "converted", "expand"]
 
 
-def convert_model(
-    model: Model, opsets: Mapping[str, int], expands: Callable[[Node], bool] | None = None
-) -> None:
-    """Takes every node from its own opset to that in `opsets`, or else to the model's.
+def converted(
+    proto: ModelProto, opsets: Mapping[str, int], expands: Callable[[Node], bool] | None = None
+) -> ModelProto:
+    """A copy with every node taken from its own opset to that in `opsets`, or else to the model's.
 
-    Nodes for which `expands` is true become their function bodies. The model need not be typed.
-    ConvertError lists all that cannot be expressed, and leaves `model` half done.
+    Nodes for which `expands` is true become their function bodies. ConvertError lists all that
+    cannot be expressed.
     """
-    if model.ir_version in (1, 2) and not model.opsets:
-        # Imports came with IR version 3.
-        model.opsets[""] = 1
-        for node in model.walk():
-            node.opset = model.graph.opset_of(node.domain)
-    _check_request(model, opsets)
-    is_downgrade = any(opset < model.opsets.get(domain, 0) for domain, opset in opsets.items())
     with collector_paused():
-        _inline_graph_takers(model)
+        model = from_proto(_without_graph_takers(proto))
+        if model.ir_version in (1, 2) and not model.opsets:
+            # Imports came with IR version 3.
+            model.opsets[""] = 1
+            for node in model.walk():
+                node.opset = model.graph.opset_of(node.domain)
+        _check_request(model, opsets)
+        is_downgrade = any(opset < model.opsets.get(domain, 0) for domain, opset in opsets.items())
         read_opset_marks(model)
         _Converter(model, {"": DIALECT} | model.all_opsets() | dict(opsets), expands).run()
         model.opsets |= opsets
         if opsets:
             _complete_declarations(model.graph)
             fit_ir_version(model, lower=is_downgrade)
+        return to_proto(model)
 
 
 def _check_request(model: Model, opsets: Mapping[str, int]) -> None:
@@ -71,12 +73,11 @@ def _check_request(model: Model, opsets: Mapping[str, int]) -> None:
             raise ConvertError("a model with training_info cannot be converted")
 
 
-def _inline_graph_takers(model: Model) -> None:
-    """Only then do the graphs that such a function is given have types."""
-    if any(map(_takes_graphs, callees_first(model))):
-        proto = to_proto(model)
-        splice_calls(proto, list(filter(_takes_graphs, callees_first(functions_of(proto)))))
-        reimport(model, proto)
+def _without_graph_takers(proto: ModelProto) -> ModelProto:
+    """Only once such a function is inlined do the graphs that it is given have types."""
+    if takers := list(filter(_takes_graphs, callees_first(functions_of(proto)))):
+        splice_calls(proto := copy.deepcopy(proto), takers)
+    return proto
 
 
 def _takes_graphs(function: Function) -> bool:

@@ -8,15 +8,13 @@ from zonnx import _signatures
 from zonnx._graph.attributes import AttributeRef
 from zonnx._graph.calls import callees_first
 from zonnx._graph.collector import collector_paused
-from zonnx._graph.exporter import to_proto
 from zonnx._graph.graph import Function, FunctionId, Graph, Model
-from zonnx._graph.importer import from_proto, view
+from zonnx._graph.importer import view
 from zonnx._graph.node import Node
 from zonnx._messages import ModelProto
 from zonnx.ops._registry import operator_of
-from zonnx.passes._convert import convert_model
+from zonnx.passes._convert import converted
 from zonnx.passes._gradients import is_gradient
-from zonnx.passes._reimport import reimport
 from zonnx.passes._splicing import functions_of, splice_calls
 
 Choice = Callable[[str, str], bool]
@@ -48,14 +46,7 @@ def inlined(
             chosen = [function for function in chosen if function.id not in needed]
         if not (splice_calls(proto, chosen) or schema_functions):
             return proto
-        model = from_proto(proto)
-        convert_model(model, {}, expands if schema_functions else None)
-        return to_proto(model)
-
-
-def inline_functions(model: Model) -> None:
-    """All that can be, for a caller that already has the IR."""
-    reimport(model, inlined(to_proto(model)))
+        return converted(proto, {}, expands if schema_functions else None)
 
 
 def _inlinable(model: Model, is_chosen: Choice, convert: bool) -> list[Function]:

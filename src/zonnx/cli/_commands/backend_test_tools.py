@@ -1,8 +1,8 @@
-from difflib import get_close_matches
 from typing import Annotated
 
 import typer
 
+from zonnx._text.spelling import nearest
 from zonnx.cli import _options
 from zonnx.cli._errors import UserError, blaming
 from zonnx.cli._format import counted
@@ -39,8 +39,8 @@ def generate_data(
             if op_type.lower() in (short.lower(), name.lower())
         ]
         if not operators:
-            near = get_close_matches(op_type, shorts.values(), 1)
-            advice = "".join(f": did you mean {name}?" for name in near)
+            near = nearest(op_type, shorts.values())
+            advice = f": did you mean {near}?" if near else ""
             raise UserError(f"there is no operator {op_type!r}{advice}")
     with blaming(output), progress("Writing cases") as advance:
         cases = [case for operator in operators for case in loader._cases_of(operator)]

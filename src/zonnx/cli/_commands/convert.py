@@ -3,7 +3,6 @@ from typing import Annotated
 import typer
 
 from zonnx._core import ValidationError
-from zonnx._messages import ModelProto
 from zonnx.cli import _options
 from zonnx.cli._errors import blaming
 from zonnx.cli._files import read_model, write_model
@@ -34,22 +33,10 @@ def convert(
     opsets = {} if opset is None else {"" if domain == "ai.onnx" else domain: opset}
     if opsets or inline:
         from zonnx.ops import InferenceError
-        from zonnx.passes._convert import ConvertError
+        from zonnx.passes._convert import ConvertError, converted
+        from zonnx.passes._inline import inlined
 
         with blaming(path, ConvertError, InferenceError, ValidationError), progress("Converting"):
-            model = _converted(model, opsets, inline)
+            model = inlined(model) if inline else model
+            model = converted(model, opsets) if opsets else model
     write_model(model, output, external_data=external_data, shard_size=shard_size)
-
-
-def _converted(proto: ModelProto, opsets: dict[str, int], inline: bool) -> ModelProto:
-    from zonnx._graph.exporter import to_proto
-    from zonnx._graph.importer import from_proto
-    from zonnx.passes._convert import convert_model
-    from zonnx.passes._inline import inline_functions
-
-    model = from_proto(proto)
-    if inline:
-        inline_functions(model)
-    if opsets:
-        convert_model(model, opsets)
-    return to_proto(model)

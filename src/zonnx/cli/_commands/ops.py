@@ -1,8 +1,8 @@
-import difflib
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from zonnx._text.spelling import nearest
 from zonnx.cli import _options
 from zonnx.cli._errors import FINDINGS, UserError
 from zonnx.cli._format import counted
@@ -138,6 +138,6 @@ def _full_name(typed: str, known: list[str]) -> str:
     fitting = [name for name in known if qualified[name].endswith(ending)]
     if len(fitting) == 1:
         return fitting[0]
-    near = fitting or difflib.get_close_matches(typed, known)
-    advice = f"did you mean {' or '.join(near)}?" if near else "`zonnx ops list` shows them all"
+    near = " or ".join(fitting) or nearest(typed, known)
+    advice = f"did you mean {near}?" if near else "`zonnx ops list` shows them all"
     raise UserError(f"there is no operator {typed!r}: {advice}")

@@ -15,7 +15,7 @@ from zonnx.ops._registry import Rewrite, operator_of, step_to
 from zonnx.ops._rewrite import NotExpressible
 from zonnx.passes._convert import convert_node, expand
 from zonnx.passes._facts import made_by
-from zonnx.passes._inline import inline_functions
+from zonnx.passes._inline import inlined
 from zonnx.passes._rewriting import rewrite
 from zonnx.passes._simplify import simplify_in_place
 from zonnx.passes._types import type_model
@@ -25,11 +25,10 @@ OPSET = 29
 
 def prepare(proto: ModelProto) -> Model:
     checker.check_model(proto)
-    model = from_proto(proto)
+    model = from_proto(inlined(proto) if proto.functions else proto)
     graph = model.graph
     graph.inputs = [value for value in graph.inputs if value.initializer is None]
-    if model.functions:
-        inline_functions(model)
+    if proto.functions:
         for node in graph.walk():
             _check_passed_attributes(node)
     type_model(model)
