@@ -21,13 +21,16 @@ TARGETS = "bs four", "b s four", "s b two two", "bs rest", "rest s two", "twice 
 
 
 def with_sizes(body):
-    return model_of(f"""g (float[B, S, 4] x, bool flag) => (float[?, ?, ?] same)
+    """The last node's result is the output."""
+    model = model_of(f"""g (float[B, S, 4] x, bool flag) => ()
         <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] two = {{2}}, int64[1] four = {{4}},
         int64[1] rest = {{-1}}> {{
-            same = Identity(x)  b = Shape<end = 1>(x)  s = Shape<start = 1, end = 2>(x)
+            b = Shape<end = 1>(x)  s = Shape<start = 1, end = 2>(x)
             bs = Mul(b, s)  sum = Add(b, s)  half = Div(s, two)  twice = Mul(s, two)
             {body}
         }}""")
+    model.graph.output.add(name=model.graph.node[-1].output[0]).type.tensor_type.elem_type = 1
+    return model
 
 
 def reshaped(result, source, entries):
@@ -78,21 +81,30 @@ def test_random_reshapes_have_their_inferred_shapes(seed):
         (reshaped("y", "x", "bs rest"), ["(B * S or B)", "(4 * B * S) // (B * S or B)"]),
         (THERE_AND_BACK, ["B", "(S or 4)", 4]),
         (THERE_AND_BACK + "z = Add(y, x)", ["B", "S", 4]),
+        (THERE_AND_BACK + "unused = Add(y, x)  z = Abs(y)", ["B", "(S or 4)", 4]),
     ],
 )
 def test_the_copy_is_spelled_out_only_where_the_model_can_run_with_it(body, shape):
     assert shape_of(infer_shapes(with_sizes(body), symbolic=True), "y") == shape
 
 
-def test_a_failure_in_a_branch_rules_nothing_out():
-    model = with_sizes(f"""{THERE_AND_BACK} z = If(flag) <
-        then_branch = a () => (p) {{ p = Add(y, x) }},
-        else_branch = b () => (q) {{ q = Abs(y) }}>""")
+@pytest.mark.parametrize(
+    "rest",
+    [
+        """z = If(flag) <then_branch = a () => (p) { p = Add(y, x) },
+            else_branch = b () => (q) { q = Abs(y) }>""",
+        """z = Loop(one, flag, x) <body = traced (int64 i, bool going, float[B, 3, 4] state)
+            => (still, next) { still = Identity(going)  next = Abs(state) }>""",
+        "z = com.microsoft.Gelu(y)",  # Its domain is not imported.
+    ],
+)
+def test_a_failure_that_a_runtime_does_not_share_rules_nothing_out(rest):
+    model = with_sizes(THERE_AND_BACK + rest)
     assert Judge(model).verdict(infer_shapes(model, symbolic=True), next(feeds())).wrong == []
 
 
 def test_an_image_is_as_large_as_a_window_on_it():
-    model = model_of("""g (float[B, 1, H, W] x, float[3, 1, 4, 4] w) => () {
+    model = model_of("""g (float[B, 1, H, W] x, float[3, 1, 4, 4] w) => (y) {
         patches = Conv<strides = [4, 4]>(x, w)  shape = Shape(patches)
         rows = Flatten<axis = 2>(patches)  flat = Flatten<axis = 0>(rows)
         same = Constant<value_ints = [1, 1, 1, -1]>()  wide = Reshape(flat, same)
@@ -106,6 +118,5 @@ def test_the_default_mode_takes_a_named_size_at_its_word_as_onnx_does():
 
 def test_simplifying_keeps_the_copy():
     model = with_sizes(THERE_AND_BACK)
-    model.graph.output[0].name = "y"
     (result,) = ort_session(zonnx.simplify(model)).run(None, next(feeds()))
     assert result.shape == (0, 4, 4)

@@ -29,7 +29,7 @@ from zonnx._inference import small_values
 from zonnx._inference.context import apply_user_function
 from zonnx._inference.elements import with_implied_elements
 from zonnx._inference.fallbacks import needs_an_empty_axis, without_dead_fallbacks
-from zonnx._inference.floors import Floors
+from zonnx._inference.floors import Floors, input_sizes, needed_values
 from zonnx._inference.merging import (
     declared_type,
     merge,
@@ -87,14 +87,16 @@ class Inference:
         self._floors: Floors | None = None
         # How many of the nodes being inferred have subgraphs, which may never run.
         self._open_branches = 0
+        self._needed: dict[Graph, set[Value]] = {}
 
     def model(self, model: Model) -> None:
         callees_first(model)
         model._fails_below.clear()
+        self._needed.clear()
         if not self.policy.trusts_declarations:
             for value in model.graph.inputs:
                 (value.type,) = self._named([without_placeholders(value.type)])
-            self._floors = Floors(model.graph)
+            self._floors = Floors(model.graph, self._is_sure_to_run)
         with collector_paused():
             self.graph(model.graph)
         self._floors = None
@@ -234,12 +236,21 @@ class Inference:
 
     def _given_success(self, node: Node, types: list[Type]) -> list[Type]:
         """Leaves out the cases of a size that arise only where the model fails."""
-        if self._floors and not self._open_branches:
+        if self._floors:
             self._floors.learn(node, types)
         if node.op_type != "Reshape":
             return types
         types = list(map(self._floors.simplified, types)) if self._floors else types
         return [without_dead_fallbacks(t, partial(self._is_never_zero, node)) for t in types]
+
+    def _is_sure_to_run(self, node: Node) -> bool:
+        return not self._open_branches and all(map(self._is_needed, [*self._calls, node]))
+
+    def _is_needed(self, node: Node) -> bool:
+        assert node.graph is not None
+        if node.graph not in self._needed:
+            self._needed[node.graph] = needed_values(node.graph)
+        return not self._needed[node.graph].isdisjoint(node.outputs)
 
     def _is_never_zero(self, node: Node, size: Expr) -> bool:
         """onnx takes it for granted that no named size is 0. Otherwise it has to be shown."""
@@ -247,8 +258,10 @@ class Inference:
             return needs_an_empty_axis(size)
         from zonnx._inference.trials import rules_out_zero
 
-        model = node.graph.model if node.graph else None
-        return model is not None and rules_out_zero(model, size)
+        if node.graph is None or (model := node.graph.model) is None:
+            return False
+        inputs = self._floors.inputs if self._floors else input_sizes(model.graph)
+        return rules_out_zero(model, size, _dims.symbols_in(size) & inputs)
 
     def _named(self, types: list[Type]) -> list[Type]:
         return list(map(small_values.with_symbols, types)) if self.policy.names_elements else types

@@ -6,15 +6,17 @@ never negative, so the `max(0, ...)` and other cases that later nodes would wrap
 
 import contextlib
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 from zonnx import _dims
+from zonnx._core import ValidationError
 from zonnx._dims import Dim, Expr
 from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
 from zonnx._graph.types import VARYING, TensorType, Type, dims_in
+from zonnx._graph.value import Value
 
 FLOORS = range(2**16)
 """Those that are searched for. They cover the strides of image and audio encoders."""
@@ -27,6 +29,16 @@ def input_sizes(graph: Graph) -> set[Expr]:
     return {dim for dim in dims if isinstance(dim, Expr) and dim is not VARYING}
 
 
+def needed_values(graph: Graph) -> set[Value]:
+    """Those that an output depends on. A runtime may skip a node that gives none of them."""
+    needed = set(graph.outputs)
+    with contextlib.suppress(ValidationError):
+        for node in reversed(graph.in_order()):
+            if not needed.isdisjoint(node._outputs):
+                needed.update(node.reads() if node._attributes else node._inputs)
+    return needed
+
+
 def least_sizes(node: Node, types: Sequence[Type]) -> Iterator[tuple[Dim, int]]:
     """Each size of the node's results, with the least that it is unless the node fails."""
     convolves = node.op_type in _CONVOLUTIONS and not node.domain
@@ -36,18 +48,18 @@ def least_sizes(node: Node, types: Sequence[Type]) -> Iterator[tuple[Dim, int]]:
 
 
 class Floors:
-    def __init__(self, graph: Graph) -> None:
-        self._inputs = input_sizes(graph)
+    def __init__(self, graph: Graph, is_sure_to_run: Callable[[Node], bool]) -> None:
+        self.inputs = input_sizes(graph)
+        self._is_sure_to_run = is_sure_to_run
         # For an input's size, a symbol that stands for it and has its floor as a bound.
         self._raised: dict[Expr, Dim] = {}
         self._simplest: dict[Expr, Dim] = {}
 
     def learn(self, node: Node, types: Sequence[Type]) -> None:
-        """`node` must be one that always runs."""
-        for size, least in least_sizes(node, types) if self._inputs else ():
+        for size, least in least_sizes(node, types) if self.inputs else ():
             if isinstance(size, Expr) and size.bounds[0] < least:
                 symbol, *others = _dims.symbols_in(size)
-                if not others and symbol in self._inputs:
+                if not others and symbol in self.inputs and self._is_sure_to_run(node):
                     self._raise(symbol, _floor(size, symbol, least))
 
     def simplified(self, type_: Type) -> Type:

@@ -4,7 +4,7 @@ A transformer that gets no tokens fails at some node, so its shapes need no case
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from zonnx import _dims
@@ -16,19 +16,17 @@ from zonnx._graph.types import Type, dims_in, map_dims
 from zonnx._graph.value import Value
 from zonnx._inference.dim_names import values_of
 from zonnx._inference.engine import Inference
-from zonnx._inference.floors import FLOORS, Floors, input_sizes, least_sizes
+from zonnx._inference.floors import FLOORS, Floors, least_sizes
 from zonnx.ops._shapes import InferenceError
 
 # A trial may take as long as inference itself.
 _MAX_TRIALS = 16
 
 
-def rules_out_zero(model: Model, size: Expr) -> bool:
-    """Whether the model is sure to fail on all inputs for which `size` is 0."""
+def rules_out_zero(model: Model, size: Expr, inputs: Iterable[Expr]) -> bool:
+    """Whether the model is sure to fail if `size`, which has these sizes of inputs in it, is 0."""
     limits = {
-        symbol: limit
-        for symbol in _dims.symbols_in(size) & input_sizes(model.graph)
-        if (limit := _nonzero_from(size, symbol)) in FLOORS
+        symbol: limit for symbol in inputs if (limit := _nonzero_from(size, symbol)) in FLOORS
     }
     known, key = model._fails_below, frozenset(limits.items())
     if limits and key not in known and len(known) < _MAX_TRIALS:
@@ -49,21 +47,32 @@ def _nonzero_from(size: Expr, symbol: Expr) -> int:
 
 
 def _fails_below(graph: Graph, limits: Mapping[Expr, int]) -> bool:
+    """A node that seems to fail at any size shows only that runtimes are more lenient."""
     small = {symbol: _dims.unknown(0, limit - 1) for symbol, limit in limits.items()}
+    given = {v: v.type for v in graph.inputs if any(dim in small for dim in dims_in(v.type))}
     with _leaving_no_trace(graph):
-        for value in graph.inputs:
-            if any(dim in small for dim in dims_in(value.type)):
-                value.type = map_dims(value.type, lambda dim: _dims.substitute(dim, small))
-        try:
-            _Trial().graph(graph)
-        except _Failure:
-            return True
+        for value, type_ in given.items():
+            value.type = map_dims(type_, lambda dim: _dims.substitute(dim, small))
+        culprit = _first_failure(graph.in_order())
+        for value, type_ in given.items():
+            value.type = type_
+        return culprit is not None and _first_failure(graph.in_order([culprit])) is None
     return False
+
+
+def _first_failure(nodes: list[Node]) -> Node | None:
+    trial = _Trial()
+    for node in nodes:
+        try:
+            trial.node(node)
+        except _Failure:
+            return node
+    return None
 
 
 def floors_of(model: Model) -> Floors:
     """The least sizes of the model's inputs, as far as inference shows them."""
-    floors = Floors(model.graph)
+    floors = Floors(model.graph, is_sure_to_run=lambda _: True)
     with _leaving_no_trace(model.graph):
         Inference().model(model)
         for node in model.graph:
@@ -100,7 +109,8 @@ class _Trial(Inference):
             if any(_dims.bounds(size)[1] < least for size, least in least_sizes(node, types)):
                 raise InferenceError("its input is too small")
         except InferenceError:
-            if self._open_branches:
+            # A node with subgraphs also fails if their inputs are declared otherwise.
+            if node.subgraphs or not self._is_sure_to_run(node):
                 raise
             raise _Failure from None
         return types

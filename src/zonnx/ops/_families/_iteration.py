@@ -79,7 +79,9 @@ def stacked_type(result: Type, count: Dim, axis: int = 0) -> TensorType:
     if item.shape is None:
         return item
     axis = normalize_axis(axis, len(item.shape) + 1)
-    return item.with_shape([*item.shape[:axis], count, *item.shape[axis:]])
+    # A body that never runs may have sizes that are negative.
+    sizes = [size if _dims.differ(count, 0) else _dims.maximum(size, 0) for size in item.shape]
+    return item.with_shape([*sizes[:axis], count, *sizes[axis:]])
 
 
 def stacked(items: Sequence[Array], declared: Type, axis: int = 0) -> Array:
