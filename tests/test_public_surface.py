@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import zonnx
+from zonnx import ir
 
 ADDED_NAMES = {
     "zonnx": "DecodeError EncodeError from_onnx simplify to_onnx",
@@ -83,3 +84,15 @@ def test_every_added_name_is_in_the_manual():
     words = set(re.findall(r"\w+", " ".join(page.read_text(encoding="utf-8") for page in pages)))
     added = " ".join(ADDED_NAMES.values()).split()
     assert [name for name in added if name not in words] == []
+
+
+def test_every_member_of_the_ir_is_in_the_manual():
+    page = Path(__file__).parents[1] / "docs" / "ir.md"
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`.+?`", page.read_text("utf-8")))))
+    model = ir.Model(zonnx.ModelProto())
+    function = ir.Function(model, zonnx.FunctionProto())
+    classes = [c for name in ir.__all__ if inspect.isclass(c := getattr(ir, name))]
+    subjects = [model, function, ir.Builder(function), *classes]
+    members = {name for subject in subjects for name in dir(subject) if name.islower()}
+    members -= {*dir(str), *dir(tuple), *dir(dict)}
+    assert {name for name in members - words if name[0] != "_"} == set()

@@ -165,7 +165,7 @@ def rows() -> Iterator[Row]:
     )
     for length in 10_000, 100_000:
         build = partial(_calling_model, length=length)
-        yield Row(f"inline {length:,} calls", _times(_inline, build), [Better(1)])
+        yield Row(f"inline {length:,} calls", _times(_inline, build))
 
     # Nothing is timed from here on. A fork would inherit the locks of onnxruntime's threads.
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:

@@ -128,11 +128,11 @@ class _Exporter:
             for value in (*sources, *(value for node in graph for value in node._outputs))
             if (value.info is not None or self._is_redeclared(value)) and value not in ports
         ]
-        for value in graph.repeats:
+        for value in graph._repeats:
             if value.graph is graph:
                 infos += self._repeats(graph, value, as_output=False)
         infos += proto.value_info
-        order = graph.declaration_order
+        order = graph._declaration_order
         infos.sort(key=lambda info: order.get(info.name, len(infos)))
         del proto.value_info[:]
         proto.value_info.extend(infos)
@@ -141,7 +141,7 @@ class _Exporter:
         """The value's further declarations, unless it has changed since."""
         return [
             repeat.info
-            for repeat in graph.repeats.get(value, ())
+            for repeat in graph._repeats.get(value, ())
             if repeat.as_output == as_output
             and repeat.first is value.info
             and repeat.info.name == self.name(value)

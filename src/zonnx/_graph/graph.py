@@ -39,14 +39,14 @@ class Graph(GraphBase):
     Names need not be unique: those that clash are changed on export.
     """
 
-    is_node = False
+    _is_node = False
 
     def __init__(self, model: Model | None = None, source: Any = None) -> None:
         self.model = model
         self.source: GraphProto | FunctionProto = GraphProto() if source is None else source
         """Keeps the name, metadata and unknown fields."""
-        self.repeats: dict[Value, list[Repeat]] = {}
-        self.declaration_order: dict[str, int] = {}
+        self._repeats: dict[Value, list[Repeat]] = {}
+        self._declaration_order: dict[str, int] = {}
         self._initializers: dict[Value, None] = {}
         self._input_set: dict[Value, None] = {}
         self._outputs: tuple[Value, ...] = ()
@@ -154,7 +154,7 @@ class Graph(GraphBase):
         self._unlink(node)
         _stop_reading(node)
 
-    def discard(self) -> None:
+    def _discard(self) -> None:
         """Ends all that this graph reads, for one that was only needed for a while."""
         self.outputs = ()
         for node in self:
@@ -193,12 +193,12 @@ class Graph(GraphBase):
             for graph in node.subgraphs:
                 graph.sort()
 
-    def in_order(self, wanted: Iterable[Node] | None = None) -> list[Node]:
-        """`wanted` (by default all nodes) and all they depend on, in an order that can run."""
-        if wanted is None and self._fixed_order is not None:
+    def in_order(self) -> list[Node]:
+        """The nodes in an order that can run."""
+        if self._fixed_order is not None:
             return self._fixed_order
         finished: dict[Node, None] = {}
-        for root in self if wanted is None else wanted:
+        for root in self:
             if root in finished:
                 continue
             for value in root.reads() if root._attributes else root._inputs:
@@ -288,7 +288,7 @@ class Model:
     def __init__(self, source: ModelProto, data_folder: str | None = None) -> None:
         self.source = source
         """Keeps all but the graph, the functions and the opsets."""
-        self.data_folder = data_folder
+        self._data_folder = data_folder
         """Where tensors that were not loaded have their data."""
         self.ir_version = source.ir_version
         self.opsets: dict[str, int] = {}
@@ -297,7 +297,7 @@ class Model:
         # What inference found out: whether the model fails while these sizes are all below limits.
         self._fails_below: dict[frozenset[tuple[Expr, int]], bool] = {}
 
-    def all_opsets(self) -> dict[str, int]:
+    def _all_opsets(self) -> dict[str, int]:
         """For a domain that the model does not import, the first function that does decides."""
         imports = self.opsets, *(function.opsets for function in self.functions.values())
         return {domain: opset for each in reversed(imports) for domain, opset in each.items()}
@@ -329,4 +329,4 @@ def _only_for(result: Value, source: Value) -> set[Node]:
 def _stop_reading(node: Node) -> None:
     node.inputs = ()
     for graph in node.subgraphs:
-        graph.discard()
+        graph._discard()

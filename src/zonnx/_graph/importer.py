@@ -110,7 +110,7 @@ def _declare(graph: Graph, value: Value, info: ValueInfoProto, *, as_output: boo
     if value.info is None and value.graph in (graph, None):
         value.info = info
     else:
-        graph.repeats.setdefault(value, []).append(Repeat(info, as_output, value.info))
+        graph._repeats.setdefault(value, []).append(Repeat(info, as_output, value.info))
 
 
 def _fingerprint(listed: Iterable[AttributeProto]) -> bytes | None:
@@ -222,7 +222,7 @@ class _Importer:
         for position, info in enumerate(self.take(graph.source, "value_info")):
             value = local.get(name := info.name)
             if self._take_apart:
-                graph.declaration_order.setdefault(name, position)
+                graph._declaration_order.setdefault(name, position)
             if value is not None and value.producer is not None and value.info is None:
                 value.info = info
             elif value is None or value.graph is None:

@@ -37,7 +37,7 @@ class Node:
         "source",
     )
     __match_args__ = ("op_type", "inputs", "config")
-    is_node = True
+    _is_node = True
 
     def __init__(
         self,

@@ -139,7 +139,7 @@ class Value:
     @property
     def is_output(self) -> bool:
         """Whether a graph returns this value."""
-        return any(not reader.is_node for reader in self._readers)
+        return any(not reader._is_node for reader in self._readers)
 
     @property
     def is_used(self) -> bool:
@@ -148,7 +148,7 @@ class Value:
     @property
     def consumers(self) -> list[Node]:
         """The nodes that read this value, those inside subgraphs too, each once."""
-        return [reader for reader in self._readers if reader.is_node]  # type: ignore[misc]
+        return [reader for reader in self._readers if reader._is_node]  # type: ignore[misc]
 
     @property
     def is_constant(self) -> bool:
@@ -191,7 +191,7 @@ class Value:
 
 def tensor_to_array(tensor: TensorProto | SparseTensorProto, graph: Graph | None) -> NDArray[Any]:
     """Reads a tensor of `graph`, whose model knows where external data lies."""
-    folder = graph.model.data_folder if graph is not None and graph.model else None
+    folder = graph.model._data_folder if graph is not None and graph.model else None
     if isinstance(tensor, TensorProto):
         return arrays.to_array(tensor, folder)
     return arrays.sparse_to_array(tensor, folder)

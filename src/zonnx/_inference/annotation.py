@@ -45,7 +45,7 @@ class Annotator:
                 self._body(subgraph)
             for value in node._outputs:
                 if value.info is not None:
-                    if self._overrules or value in self._amended or value in graph.repeats:
+                    if self._overrules or value in self._amended or value in graph._repeats:
                         self._redeclare(value, graph)
                 elif value.name and (type_ := value._type or UNKNOWN) != UNKNOWN:
                     proto = protos.get(type_) or self._proto(type_)
@@ -55,13 +55,15 @@ class Annotator:
                         add(type=proto).MergeFromString(_name_field(value.name))
         for value in graph.outputs:
             if value.producer is None or value.graph is not graph:
-                self._update(value, [repeat.info for repeat in graph.repeats.get(value, ())])
+                self._update(value, [repeat.info for repeat in graph._repeats.get(value, ())])
                 if value.info is not None and value.graph is graph and not value.is_input:
                     self._update(value, [value.info])
 
     def _redeclare(self, value: Value, graph: Graph) -> None:
         assert value.info is not None
-        self._update(value, [value.info, *(repeat.info for repeat in graph.repeats.get(value, ()))])
+        self._update(
+            value, [value.info, *(repeat.info for repeat in graph._repeats.get(value, ()))]
+        )
 
     def _update(self, value: Value, infos: list[ValueInfoProto]) -> None:
         if value.type != UNKNOWN:

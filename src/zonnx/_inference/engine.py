@@ -299,7 +299,7 @@ class Inference:
             return [value.type for value in body.outputs]
         finally:
             self._calls.pop()
-            body.discard()
+            body._discard()
 
     def _expand(self, node: Node, operator: Operator) -> Sequence[Type]:
         """Infers an operator's function body, which is built in a graph of its own."""

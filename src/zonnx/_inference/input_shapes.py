@@ -39,7 +39,7 @@ def set_input_shapes(graph: Graph, shapes: InputShapes) -> None:
         is_port = inputs.get(value.name) is value
         # A name may have been wrong for this value, and as a number it would be believed.
         is_inferred = value.producer is not None and value.producer.schema is not None
-        repeats = value.graph.repeats.get(value, ()) if value.graph else ()
+        repeats = value.graph._repeats.get(value, ()) if value.graph else ()
         for info in filter(None, (value.info, *(repeat.info for repeat in repeats))):
             if is_port and info is not value.info and value.info is not None:
                 info.type.CopyFrom(value.info.type)

@@ -38,7 +38,7 @@ def declared_type(value: Value) -> Type:
         return UNKNOWN
     proto = value.info.type
     declared = _shared_type(proto.SerializeToString()) or from_type_proto(proto)
-    if declared == UNKNOWN and value.graph and (repeats := value.graph.repeats.get(value)):
+    if declared == UNKNOWN and value.graph and (repeats := value.graph._repeats.get(value)):
         return from_type_proto(repeats[0].info.type)
     return declared
 

@@ -51,7 +51,7 @@ def converted(
         _check_request(model, opsets)
         is_downgrade = any(opset < model.opsets.get(domain, 0) for domain, opset in opsets.items())
         read_opset_marks(model)
-        _Converter(model, {"": DIALECT} | model.all_opsets() | dict(opsets), expands).run()
+        _Converter(model, {"": DIALECT} | model._all_opsets() | dict(opsets), expands).run()
         model.opsets |= opsets
         if opsets:
             _complete_declarations(model.graph)

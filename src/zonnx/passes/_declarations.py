@@ -20,7 +20,7 @@ def forget_declarations_in_functions(model: Model) -> None:
 def drop_inner_declarations(model: Model) -> None:
     """Only the results of unknown operators keep theirs, since nothing could infer them again."""
     for graph in graphs_from(model.graph):
-        graph.repeats = {v: r for v, r in graph.repeats.items() if v.is_input or v.is_output}
+        graph._repeats = {v: r for v, r in graph._repeats.items() if v.is_input or v.is_output}
         inner = list(graph.initializers)
         for node in graph:
             for value in node._outputs:

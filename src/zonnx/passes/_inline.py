@@ -50,7 +50,7 @@ def inlined(
 
 
 def _inlinable(model: Model, is_chosen: Choice, convert: bool) -> list[Function]:
-    opsets = model.all_opsets()
+    opsets = model._all_opsets()
 
     def agrees(node: Node) -> bool:
         opset = opsets.get(node.domain, node.opset)

@@ -36,7 +36,7 @@ def merge_graphs(
     if inputs or outputs:
         _prune(first, _chosen(first.inputs, inputs, "input") if inputs else first.inputs)
     for value in consumed.difference(first.outputs):
-        first.repeats.pop(value, None)
+        first._repeats.pop(value, None)
     first.sort()
     _require_distinct_names(first)
     _number_repeated_node_names(first)
@@ -104,7 +104,7 @@ def _move(origin: Graph, destination: Graph) -> None:
     for value in origin.initializers:
         assert value.initializer is not None
         destination.add_initializer(value, value.initializer)
-    destination.repeats |= origin.repeats
+    destination._repeats |= origin._repeats
 
 
 def _chosen(values: Sequence[Value], names: Sequence[str], role: str) -> list[Value]:
@@ -124,7 +124,7 @@ def _prune(graph: Graph, inputs: Sequence[Value]) -> None:
     lists_initializers = graph.model is not None and 0 < graph.model.ir_version < 4
     graph.inputs = [*inputs, *(graph.initializers if lists_initializers else ())]
     kept = set(values_in(graph))
-    graph.repeats = {value: repeats for value, repeats in graph.repeats.items() if value in kept}
+    graph._repeats = {value: repeats for value, repeats in graph._repeats.items() if value in kept}
 
 
 def _require_distinct_names(graph: Graph) -> None:

@@ -65,7 +65,7 @@ class Snapshot:
         except NotExpressible:
             return False
         finally:
-            scratch.discard()
+            scratch._discard()
         return True
 
 

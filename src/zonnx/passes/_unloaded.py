@@ -14,7 +14,7 @@ from zonnx._messages import TensorProto
 def unloaded_weights_as_inputs(model: Model) -> Iterator[None]:
     """For the while, they are defaults of inputs, which no pass takes for constants."""
     root, weights = model.graph, {}
-    if model.data_folder is None:
+    if model._data_folder is None:
         for graph in graphs_from(root):
             fills = (node.output for node in graph if node.op_type == "Constant")
             for old in *graph.initializers, *fills:
