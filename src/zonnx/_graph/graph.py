@@ -193,12 +193,12 @@ class Graph(GraphBase):
             for graph in node.subgraphs:
                 graph.sort()
 
-    def in_order(self) -> list[Node]:
-        """The nodes in an order that can run."""
-        if self._fixed_order is not None:
+    def in_order(self, wanted: Iterable[Node] | None = None) -> list[Node]:
+        """`wanted` (by default all nodes) and all they depend on, in an order that can run."""
+        if wanted is None and self._fixed_order is not None:
             return self._fixed_order
         finished: dict[Node, None] = {}
-        for root in self:
+        for root in self if wanted is None else wanted:
             if root in finished:
                 continue
             for value in root.reads() if root._attributes else root._inputs:
