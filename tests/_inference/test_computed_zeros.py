@@ -112,6 +112,34 @@ def test_an_image_is_as_large_as_a_window_on_it():
     assert shape_of(infer_shapes(model, symbolic=True), "y")[2:] == ["H // 4", "W // 4"]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "n = Sub(s, one)  empty = ConstantOfShape(zero)  y = Reshape(empty, n)",
+        "n = Sub(s, one)  count = Mul(b, n)  made = ConstantOfShape(count)"
+        "  target = Concat<axis = 0>(n, two)  y = Reshape(made, target)",
+        "n = Sub(two, s)  count = Mul(n, n)  made = ConstantOfShape(count)  y = Reshape(made, n)",
+    ],
+)
+def test_a_factor_of_the_count_may_come_out_as_minus_one(body):
+    model = with_sizes(body)
+    inferred, judge, verdicts = infer_shapes(model, symbolic=True), Judge(model), []
+    for feed in feeds():
+        with contextlib.suppress(*REFUSALS):
+            verdicts.append(judge.verdict(inferred, feed).wrong)
+    assert len(verdicts) > 3
+    assert not any(verdicts)
+
+
+@pytest.mark.parametrize("mode", ["symbolic", "data_prop"])
+def test_a_size_of_another_tensor_is_never_minus_one(mode):
+    model = model_of("""g (float[1, 1, H, W] x, float[3, 1, 3, 3] w) => (y) {
+        patches = Conv(x, w)  shape = Shape(patches)
+        flat = Flatten<axis = 0>(patches)  y = Reshape(flat, shape) }""")
+    inferred = infer_shapes(model, **{mode: True})
+    assert shape_of(inferred, "y") == shape_of(inferred, "patches")
+
+
 def test_the_default_mode_takes_a_named_size_at_its_word_as_onnx_does():
     assert shape_of(infer_shapes(with_sizes(THERE_AND_BACK), data_prop=True), "y") == ["B", "S", 4]
 

@@ -96,6 +96,7 @@ class Inference:
         if not self.policy.trusts_declarations:
             for value in model.graph.inputs:
                 (value.type,) = self._named([without_placeholders(value.type)])
+        if self.policy.propagates_values:
             self._floors = Floors(model.graph, self._is_sure_to_run)
         with collector_paused():
             self.graph(model.graph)

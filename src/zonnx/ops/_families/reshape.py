@@ -48,18 +48,42 @@ def _plain_size(source: Shape | None, target: Shape, axis: int, allowzero: int) 
             return _dims.unknown()
         require(axis < len(source), f"shape has a 0 at {axis}, where the input has no axis to copy")
         return source[axis]
-    is_factor = source is not None and _dims.divide_exactly(math.prod(source), entry) is not None
-    # Beside a -1 nothing else is negative, and neither is a product of the input's sizes.
-    if not (_dims.at_most(0, entry) or -1 in target or (is_factor and entry.bounds[1] > 0)):
+    # Beside a -1 nothing else is negative.
+    if -1 in target or _dims.at_most(0, entry):
+        size = _size_unless_negative(source, target, axis, allowzero)
+        return None if size is None else or_fresh(size)
+    if source is None or entry.bounds[1] <= 0 or not _is_factor(source, entry):
         return None
+    size = _size_unless_negative(source, target, axis, allowzero)
+    assert size is not None
+    # An entry that comes out as -1 gives some other size. The engine may know that it cannot.
+    return or_fresh(size - _dims.minimum(_without_sizes(source, entry), 0) * _dims.unknown())
+
+
+def _size_unless_negative(
+    source: Shape | None, target: Shape, axis: int, allowzero: int
+) -> Dim | None:
+    entry = target[axis]
     if allowzero:
-        return or_fresh(entry)
+        return entry
     if source is None:
-        return or_fresh(_dims.otherwise(entry, _dims.unknown()))
+        return _dims.otherwise(entry, _dims.unknown())
     size = _actual_size(source, axis, entry)
-    if size != entry and (is_factor or _vanishes_with(source, entry)):
-        return or_fresh(size if _copy_may_fit(source, target, axis) else entry)
-    return or_fresh(size) if size == entry or is_vague(*source) else None
+    if size != entry and (_is_factor(source, entry) or _vanishes_with(source, entry)):
+        return size if _copy_may_fit(source, target, axis) else entry
+    return size if size == entry or is_vague(*source) else None
+
+
+def _is_factor(source: Shape, entry: Dim) -> bool:
+    return _dims.divide_exactly(math.prod(source), entry) is not None
+
+
+def _without_sizes(source: Shape, entry: Dim) -> Dim:
+    """The factor of `entry` that may be negative, as none of the input's sizes is."""
+    for size in source:
+        if isinstance(size, Expr) and (rest := _dims.divide_exactly(entry, size)) is not None:
+            entry = rest
+    return entry
 
 
 def _actual_size(source: Shape, axis: int, entry: Dim) -> Dim:
@@ -67,10 +91,12 @@ def _actual_size(source: Shape, axis: int, entry: Dim) -> Dim:
     return _dims.otherwise(entry, source[axis]) if axis < len(source) else entry
 
 
-def _vanishes_with(source: Shape, entry: Expr) -> bool:
+def _vanishes_with(source: Shape, entry: Dim) -> bool:
     """Whether the input is empty when `entry` is 0, as one of size `min(n, 512)` is for `n`."""
+    if not isinstance(entry, Expr) or entry.name is None:
+        return False
     try:
-        return entry.name is not None and _dims.substitute(math.prod(source), {entry: 0}) == 0
+        return _dims.substitute(math.prod(source), {entry: 0}) == 0
     except ZeroDivisionError:
         return False
 
