@@ -1,6 +1,9 @@
 """The model has 256 weights of 4 MiB, and its files are in the page cache. The bare read fills huge
 pages from one thread per core and parses nothing. The plain write is one `write` of all the bytes.
 No save waits for the disk. onnx cannot map a file, so it loads as usual in the mapped rows.
+
+A load is all the kernel's work of clearing pages and copying into them. Its ratio therefore follows
+onnx's time, which varies from run to run with the cost of page faults.
 """
 
 import copy

@@ -51,7 +51,7 @@ def _symbolic_times(name: str) -> dict[str, float]:
     }
     logging.disable(logging.WARNING)
     try:
-        return best_times(contenders, rounds=3, reset=reset)
+        return best_times(contenders, rounds=9, reset=reset)
     finally:
         logging.disable(logging.NOTSET)
 

@@ -90,11 +90,11 @@ class Value:
     @property
     def element(self) -> ElementType | None:
         """The element type, if this is known to be a tensor of one."""
-        return self.type.element if isinstance(self.type, TensorType) else None
+        return type_.element if isinstance(type_ := self.type, TensorType) else None
 
     @property
     def shape(self) -> Shape | None:
-        return self.type.shape if isinstance(self.type, TensorType) else None
+        return type_.shape if isinstance(type_ := self.type, TensorType) else None
 
     @property
     def rank(self) -> int | None:

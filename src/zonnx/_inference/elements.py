@@ -16,13 +16,17 @@ def with_implied_elements(node: Node, operator: Operator, types: list[Type]) -> 
     for index, type_ in enumerate(types):
         if isinstance(type_, TensorType) and type_.element is None and sources:
             source = sources[min(index, len(sources) - 1)]
-            if isinstance(source, list):
-                inputs = (node.inputs[i] for i in source if i < len(node.inputs))
-                element = next(filter(None, (value.element for value in inputs)), None)
-            else:
-                element = source
+            element = _first_element(node, source) if isinstance(source, list) else source
             types[index] = TensorType(element, type_.shape, type_.values)
     return types
+
+
+def _first_element(node: Node, indices: list[int]) -> ElementType | None:
+    inputs = node.inputs
+    for index in indices:
+        if index < len(inputs) and (element := inputs[index].element):
+            return element
+    return None
 
 
 @cache

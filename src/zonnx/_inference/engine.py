@@ -139,8 +139,11 @@ class Inference:
         assert value.initializer is not None
         if graph.is_overridable(value) and not self.policy.trusts_declarations:
             return
-        is_default = value.is_input and self.policy.trusts_declarations
         actual = small_values.type_of_constant(value.initializer, graph)
+        if value.info is None:
+            value.type = actual
+            return
+        is_default = value.is_input and self.policy.trusts_declarations
         declared = declared_type(value)
         if isinstance(declared, SparseTensorType):
             value.type = merge(SparseTensorType(actual), declared, value.name)

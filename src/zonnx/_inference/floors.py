@@ -40,11 +40,13 @@ def needed_values(graph: Graph) -> set[Value]:
 
 
 def least_sizes(node: Node, types: Sequence[Type]) -> Iterator[tuple[Dim, int]]:
-    """Each size of the node's results, with the least that it is unless the node fails."""
+    """Each size of the node's results that could be too small, with the least that it must be."""
     convolves = node.op_type in _CONVOLUTIONS and not node.domain
     for type_ in types:
         for axis, size in enumerate(type_.shape or () if isinstance(type_, TensorType) else ()):
-            yield size, int(convolves and axis >= 2)
+            least = 1 if convolves and axis >= 2 else 0
+            if (size.bounds[0] if isinstance(size, Expr) else size) < least:
+                yield size, least
 
 
 class Floors:
@@ -57,7 +59,7 @@ class Floors:
 
     def learn(self, node: Node, types: Sequence[Type]) -> None:
         for size, least in least_sizes(node, types) if self.inputs else ():
-            if isinstance(size, Expr) and size.bounds[0] < least:
+            if isinstance(size, Expr):
                 symbol, *others = _dims.symbols_in(size)
                 if not others and symbol in self.inputs and self._is_sure_to_run(node):
                     self._raise(symbol, _floor(size, symbol, least))

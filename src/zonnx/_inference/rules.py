@@ -36,7 +36,7 @@ def apply_rule(
             return small_values.type_of_constant(attribute, node.graph)
         return from_type_proto(attribute) if isinstance(attribute, TypeProto) else attribute
 
-    if any(isinstance(value, AttributeRef) for value in node.attributes.values()):
+    if AttributeRef in map(type, node.attributes.values()):
         return ()
     inputs = [value.type if value.name else None for value in node.inputs]
     if operator.schema and (problem := missing_input(node, operator.schema)):

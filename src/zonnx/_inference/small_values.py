@@ -35,7 +35,7 @@ def is_small(type_: Type) -> bool:
     for size in type_.shape:
         if isinstance(size, Expr):
             return False
-        room //= max(size, 1)
+        room //= size or 1
     return room > 0 and len(type_.shape) <= 32
 
 
@@ -57,7 +57,7 @@ def with_symbols(type_: Type) -> Type:
 def type_of_constant(tensor: TensorProto | SparseTensorProto, graph: Graph | None) -> TensorType:
     """Reads a small tensor, from its file if it is external and the model's folder is known."""
     type_ = type_of_tensor(tensor)
-    if type_.element is None or any(isinstance(size, int) and size < 0 for size in type_.dims):
+    if type_.element is None or min(tensor.dims, default=0) < 0:
         raise InferenceError(f"a tensor cannot be {type_}")
     stored = tensor if isinstance(tensor, TensorProto) else tensor.values
     is_external = stored.data_location == TensorProto.EXTERNAL
@@ -89,8 +89,9 @@ def type_of_array(array: Array) -> TensorType:
 
 def propagate(node: Node, operator: Operator, types: list[Type]) -> list[Type]:
     """`types`, with the values that follow from those of the node's inputs."""
-    if not all(isinstance(t, TensorType) and t.values is None and is_small(t) for t in types):
-        return types
+    for type_ in types:
+        if not (isinstance(type_, TensorType) and type_.values is None and is_small(type_)):
+            return types
     try:
         results = _evaluate(node, operator)
     except NotKnown:

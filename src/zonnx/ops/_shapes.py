@@ -108,8 +108,9 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
         return shapes[0]
     dims = []
     for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
-        numbers = sorted({size for size in sizes if isinstance(size, int) and size != 1})
-        require(len(numbers) < 2, f"sizes {' and '.join(map(str, numbers))} do not broadcast")
+        if len(distinct := set(sizes) - {1}) > 1:
+            numbers = sorted(size for size in distinct if isinstance(size, int))
+            require(len(numbers) < 2, f"sizes {' and '.join(map(str, numbers))} do not broadcast")
         dims.append(_dims.broadcast(*sizes))
     return tuple(reversed(dims))
 
