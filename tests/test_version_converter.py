@@ -342,3 +342,17 @@ def test_deep_subgraphs_of_unknown_types_are_not_typed_twice_at_each_level():
             else_branch = b () => (e) {{ e = local.Unknown(x) }}>"""
     model = parsed(f"g (float[2] x, bool c) => (float[2] u40) {{ {body} }}", 18)
     assert convert_version(model, 19).graph == model.graph
+
+
+def test_a_function_that_takes_a_graph_keeps_a_default_that_its_caller_passes_on():
+    model = parsed(
+        """g (float[2, 3, 4] x, bool c) => (float[2, 3, 4] y) { y = local.Outer(x, c) }
+        def Outer <slope> (p, c) => (q) { q = local.Choose<alpha: float = @slope,
+            first = a () => (float[2, 3, 4] r) { r = Neg(p) }>(c) }
+        def Choose <first, alpha: float = 0.5> (c) => (q) {
+            t = If<then_branch: graph = @first, else_branch: graph = @first>(c)
+            q = LeakyRelu<alpha: float = @alpha>(t) }""",
+        opset=18,
+    )
+    (result,) = run_ort(convert_version(model, 19), {"x": X, "c": np.array(True)})
+    np.testing.assert_array_equal(result, np.where(X > 0, -X / 2, -X))

@@ -74,9 +74,18 @@ def _check_request(model: Model, opsets: Mapping[str, int]) -> None:
 
 
 def _without_graph_takers(proto: ModelProto) -> ModelProto:
-    """Only once such a function is inlined do the graphs that it is given have types."""
-    if takers := list(filter(_takes_graphs, callees_first(functions_of(proto)))):
-        splice_calls(proto := copy.deepcopy(proto), takers)
+    """Only once such a function is inlined do the graphs that it is given have types.
+
+    One that passes its attributes on to it goes too, or an omitted one would miss its default.
+    """
+    model = functions_of(proto)
+    takers: dict[Function, None] = {}
+    for function in callees_first(model):
+        callees = (model.function_called_by(n) for n in function.walk() if has_references(n))
+        if _takes_graphs(function) or any(callee in takers for callee in callees):
+            takers[function] = None
+    if takers:
+        splice_calls(proto := copy.deepcopy(proto), list(takers))
     return proto
 
 
