@@ -186,3 +186,11 @@ def test_doubles_are_not_fused_into_operators_of_lower_precision():
     for name, number in {"r": 0.5**0.5, "one": 1.0, "half": 0.5}.items():
         model.graph.initializer.append(zonnx.numpy_helper.from_array(np.array(number), name))
     assert operators(zonnx.simplify(model)) == "Mul Erf Add Mul Mul"
+
+
+def test_onnxruntime_loads_a_resize_to_the_shape_of_what_it_cannot_infer():
+    body = """t = Loop(two, "", x) <body = b (int64 i, bool c, s) => (bool d, u) {
+        d = Identity(c)  u = Concat<axis = 0>(s, x) }>
+        shape = Shape(t)  sizes = Gather(shape, both)  y = Resize(x, , , sizes)"""
+    simplified = simplified_alike(model_of(body, two=2, both=[0, 1]))
+    assert operators(simplified) == "Loop Shape Resize"

@@ -3,9 +3,11 @@
 from zonnx._graph.graph import Model
 from zonnx._graph.nesting import graphs_from
 from zonnx._graph.node import Node
-from zonnx._graph.types import UNKNOWN, TensorType, to_type_proto
+from zonnx._graph.types import UNKNOWN, VARYING, TensorType, map_dims, to_type_proto
 from zonnx._graph.value import Value
+from zonnx._messages import ValueInfoProto
 from zonnx.ops._registry import operator_of
+from zonnx.passes._facts import made_by
 
 
 def forget_declarations_in_functions(model: Model) -> None:
@@ -29,6 +31,17 @@ def drop_inner_declarations(model: Model) -> None:
         for value in inner:
             if value.info is not None and not value.is_input and not value.is_output:
                 value.info = None
+
+
+def declare_ranks_for_resize(model: Model) -> None:
+    """onnxruntime refuses a Resize to the Shape of a value whose rank it cannot infer."""
+    for node in model.graph.walk():
+        sizes = node.input(3) if (node.domain, node.op_type) == ("", "Resize") else None
+        if sizes and (measure := made_by(sizes, "Shape")):
+            (value,) = measure.inputs
+            if value.producer and value.info is None and value.element and value.shape:
+                type_ = to_type_proto(map_dims(value.type, lambda _: VARYING))
+                value.info = ValueInfoProto(name=value.name, type=type_)
 
 
 def _can_infer(node: Node, model: Model) -> bool:

@@ -7,7 +7,11 @@ import numpy as np
 from zonnx._graph.collector import collector_paused
 from zonnx._graph.graph import Model
 from zonnx._text.spelling import nearest
-from zonnx.passes._declarations import drop_inner_declarations, forget_declarations_in_functions
+from zonnx.passes._declarations import (
+    declare_ranks_for_resize,
+    drop_inner_declarations,
+    forget_declarations_in_functions,
+)
 from zonnx.passes._fold_constants import ConstantFolding, default_max_growth
 from zonnx.passes._fuse_attention import fuse_attention
 from zonnx.passes._fuse_elementwise import fuse_elementwise
@@ -85,6 +89,7 @@ def simplify_in_place(
         type_model(model)
         _run_until_settled(model, chosen)
     drop_inner_declarations(model)
+    declare_ranks_for_resize(model)
 
 
 def _run_until_settled(model: Model, passes: list[Pass]) -> None:
