@@ -151,8 +151,26 @@ Object copy_from(MessageObject* self, PyObject* source) {
 
 Object deep_copy(MessageObject* self, PyObject*) { return wrap(clone(*self->message)); }
 
+// The wire format does not say in which folder unloaded tensors lie. The bytes of a message that
+// has some are of this subclass, and hold a copy of the message, which stands in for parsing them.
+PyObject* bytes_with_origins;
+
+Object with_origins(const Object& bytes, const Message& message) {
+  Object made =
+      Object::steal(PyObject_CallFunctionObjArgs(bytes_with_origins, bytes.get(), nullptr));
+  check(PyObject_SetAttrString(made.get(), "_message", wrap(clone(message)).get()));
+  return made;
+}
+
 Object merge_from_string(MessageObject* self, PyObject* data) {
   const BorrowedBuffer bytes(data);
+  if (Py_IS_TYPE(data, reinterpret_cast<PyTypeObject*>(bytes_with_origins))) {
+    const Object source = Object::borrow(data).attribute("_message");
+    if (Py_IS_TYPE(source.get(), Py_TYPE(self))) {
+      merge_from(self, source.get());
+      return integer(bytes.len);
+    }
+  }
   Message& message = self->edit();
   try {
     if (PyBytes_CheckExact(data)) {
@@ -191,7 +209,7 @@ Object serialize(MessageObject* self, PyObject* arguments, PyObject* keywords) {
   const Encoder encoder(*self->message);
   Object bytes = Object::steal(PyBytes_FromStringAndSize(nullptr, encoder.size()));
   encoder.write_to(PyBytes_AS_STRING(bytes.get()));
-  return bytes;
+  return encoder.drops_data_origins() ? with_origins(bytes, *self->message) : bytes;
 }
 
 Object byte_size(MessageObject* self, PyObject*) { return integer(Encoder(*self->message).size()); }
@@ -318,6 +336,10 @@ void add_message_types(PyObject* module) {
     check(PyDict_SetItemString(by_name.get(), type.name.data(), made));
   }
   check(PyModule_AddObjectRef(module, "message_types", by_name.get()));
+  bytes_with_origins =
+      PyObject_CallFunction(reinterpret_cast<PyObject*>(&PyType_Type), "s(O){ss}",
+                            "BytesWithOrigins", &PyBytes_Type, "__module__", "zonnx._core");
+  check(PyModule_AddObjectRef(module, "BytesWithOrigins", bytes_with_origins));
 }
 
 }  // namespace zonnx::python

@@ -202,6 +202,28 @@ def test_a_pickle_remembers_its_folder(source, target, part):
     assert_weights(zonnx.load(target))
 
 
+@pytest.mark.parametrize("part", ["model", "graph", "tensors", "bytes"])
+def test_serialised_bytes_remember_their_folder(source, target, part):
+    model = unloaded(source)
+    parts = {"model": [model], "graph": [model.graph], "tensors": model.graph.initializer}
+    for message in parts.get(part, []):
+        message.ParseFromString(message.SerializeToString())
+    put_model(target.parent, external=True, seed=5)
+    zonnx.save(model.SerializeToString() if part == "bytes" else model, target)
+    assert_weights(zonnx.load(target))
+
+
+def test_such_bytes_are_like_any_others(source):
+    model = unloaded(source)
+    serialized = model.SerializeToString()
+    model.graph.name = "changed later"
+    assert serialized == source.read_bytes() == pickle.loads(pickle.dumps(serialized))
+    assert b"zonnx" not in pickle.dumps(serialized)
+    assert zonnx.load_from_string(serialized) == unloaded(source)
+    assert model.MergeFromString(serialized) == len(serialized)
+    assert len(model.graph.initializer) == 2 * len(weights())
+
+
 def test_a_parsed_model_is_saved_in_place_but_not_over_other_tensors(source):
     zonnx.save(zonnx.load_from_string(source.read_bytes()), source)
     stranger = model_of(external_tensor("w", [2 * COUNT], location="m.onnx.data"))

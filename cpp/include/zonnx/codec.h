@@ -32,6 +32,9 @@ class Encoder {
 
   size_t size() const { return size_; }
 
+  /// Whether some tensor remembers the file of its bytes, which the encoding does not say.
+  bool drops_data_origins() const { return drops_data_origins_; }
+
   /// Writes size() bytes.
   void write_to(char* out) const;
 
@@ -44,6 +47,7 @@ class Encoder {
   std::vector<size_t> lengths_;  // of children and packed fields, in the order they are written
   size_t size_ = 0;
   size_t shared_size_ = 0;
+  bool drops_data_origins_ = false;
 };
 
 std::string encode(const Message& message);

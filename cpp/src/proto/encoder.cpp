@@ -26,6 +26,7 @@ class Measurer {
   explicit Measurer(std::vector<size_t>& lengths) : lengths_(lengths) {}
 
   size_t shared_size = 0;
+  bool has_data_origins = false;
 
   size_t measure(const Message& message, int depth) {
     return detail::run_for_type(*this, message, depth);
@@ -37,6 +38,7 @@ class Measurer {
     if (depth > kMaxDepth) throw_too_deep();
     size_t size = message.unknown_fields().size();
     if (size) check_groups(message, depth);
+    if (message.data_origin()) has_data_origins = true;
     detail::for_each_field<kType>(message, [&](const Field& field, const auto& member) {
       size += measure(field, member, depth);
     });
@@ -228,6 +230,7 @@ Encoder::Encoder(const Message& message) : message_(message) {
   Measurer measurer(lengths_);
   size_ = measurer.measure(message, 0);
   shared_size_ = measurer.shared_size;
+  drops_data_origins_ = measurer.has_data_origins;
 }
 
 void Encoder::write_to(char* out) const { Writer(lengths_, nullptr).write(message_, out); }

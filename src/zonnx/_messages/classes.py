@@ -48,7 +48,8 @@ def _get_state(message: Message) -> dict[str, Any]:
     for index, tensor in enumerate(_core.external_tensors(message)):
         if origin := _core.origin_of(tensor):
             origins.setdefault(origin, []).append(index)
-    return {"serialized": message.SerializeToString()} | ({"origins": origins} if origins else {})
+    serialized = bytes(message.SerializeToString())
+    return {"serialized": serialized} | ({"origins": origins} if origins else {})
 
 
 def _set_state(message: Message, state: dict[str, Any]) -> None:
@@ -92,6 +93,8 @@ def complete() -> dict[str, object]:
     for name, cls in _core.message_types.items():
         for attribute, value in scopes[name].items():
             setattr(cls, attribute, value)
+    # Whoever unpickles a model's bytes may not have zonnx.
+    _core.BytesWithOrigins.__reduce__ = lambda self: (bytes, (bytes(self),))  # type: ignore[method-assign]
     # This also lets `match` take them as sequences.
     MutableSequence.register(_core.RepeatedScalarContainer)
     MutableSequence.register(_core.RepeatedCompositeContainer)
