@@ -100,6 +100,29 @@ def test_a_mask_that_no_sample_uses_stays_wide():
     halved(model, feeds, samples=[X | {"keep": keep}])
 
 
+@pytest.mark.parametrize(
+    "front",
+    [
+        "f = MatMul(x, u) p = Mul(f, f) m = MatMul(p, bank) e = Add(m, one) s = Log(e)",
+        "f = MatMul(x, u) s = Div(f, full_scale)",
+        "f = Mul(x, x) g = Add(f, one) h = Sqrt(g) s = Mul(step, h)",
+        "f = Add(x, x) s = LayerNormalization(f, gains)",
+    ],
+)
+def test_raw_inputs_are_safe_without_samples(front):
+    text = f"g (float[n, 32] x) => (float[n, 32] y) {{ {front} a = MatMul(s, w) y = MatMul(a, w) }}"
+    numbers = {"one": f32(1), "full_scale": f32(255), "step": f32(1e-3)}
+    model = weighted(text, u=(32, 32), w=(32, 32), gains=(32,), bank=abs(normal(32, 32)), **numbers)
+    result = halved(model, {"x": X["x"] * 32768})
+    assert elements_of(result, "MatMul")[-2:] == ["float16"] * 2
+
+
+def test_a_residual_stream_is_no_front_end():
+    text = """g (float[n, 32] x) => (float[n, 32] y) { a = LayerNormalization(x, gains)
+        m = MatMul(a, w) r = Add(m, x) b = LayerNormalization(r, gains) y = MatMul(b, w) }"""
+    assert elements_of(halved(weighted(text, w=(32, 32), gains=(32,))), "Add") == ["float16"]
+
+
 def test_positions_stay_exact():
     middle = "p = Cast<to = 1>(at) t = Mul(p, speed) s = Sin(t) b = Add(a, s)"
     model = layered(middle, ", int64[n, 1] at", speed=f32(np.linspace(0.1, 1, 32)))

@@ -79,6 +79,11 @@ class Hazards:
         peak = self._peak_of(constant)
         return peak == 0 or self._least <= peak <= self._largest
 
+    def bounds_result(self, node: Node) -> bool:
+        """Whether its result is of about size 1, however large its input is."""
+        normalizes = is_a(node, "Mul", "Div") and len(self._statistics & {*node.inputs}) == 1
+        return normalizes or is_a(node, *_BOUNDED)
+
     def _read_structure(self, graph: Graph) -> None:
         self._activations.update(v for v in graph.inputs if not v.element or is_float(v))
         for node in graph:
@@ -116,12 +121,8 @@ class Hazards:
             self.nodes.add(node)
         if brings_one or not self._huge.isdisjoint(node.inputs):
             self.nodes.add(node)
-            if is_a(node, *_CARRYING, "ConstantOfShape") and not self._bounds_result(node):
+            if is_a(node, *_CARRYING, "ConstantOfShape") and not self.bounds_result(node):
                 self._huge.update(filter(is_float, node.outputs))
-
-    def _bounds_result(self, node: Node) -> bool:
-        normalizes = is_a(node, "Mul", "Div") and len(self._statistics & {*node.inputs}) == 1
-        return normalizes or is_a(node, *_BOUNDED)
 
     def _follow_statistics(self, node: Node) -> None:
         """A sum that may be of any size, or what an epsilon guards, until it scales a tensor."""

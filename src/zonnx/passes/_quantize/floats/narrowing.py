@@ -16,6 +16,7 @@ from zonnx._inference.signature_checks import takes
 from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._registry import Trait, operator_of
 from zonnx.passes._facts import is_a, is_plain, is_quantized
+from zonnx.passes._quantize.floats.front_end import front_ends
 from zonnx.passes._quantize.floats.hazards import Hazards, measured_ranges
 from zonnx.passes._quantize.floats.min_cut import first_side
 from zonnx.passes._quantize.floats.retyping import Casts, converted, retype
@@ -54,12 +55,11 @@ class Float16(Mode):
             measured_ranges(job),
             _HEADROOM if job.has_real_samples else _INVENTED_HEADROOM,
         )
-        allowed = (node for node in job.model.walk() if node not in job.kept)
-        self._ports = {
-            node: ports
-            for node in allowed
-            if node not in self._hazards.nodes and (ports := self._ports_of(node))
-        }
+        wide = job.kept | self._hazards.nodes
+        if not job.has_real_samples and self._narrow.type_string == "float16":
+            wide |= front_ends(job.model.graph, self._hazards.bounds_result)
+        allowed = (node for node in job.model.walk() if node not in wide)
+        self._ports = {node: ports for node in allowed if (ports := self._ports_of(node))}
         # Narrowing these is the point. The other nodes go wherever that takes fewer casts.
         self._heavy = {node for node in self._ports if _is_heavy(node)} or set(self._ports)
         self.layers = [n for n in job.model.walk() if n not in job.kept and self._rounds(n)]
