@@ -64,6 +64,11 @@ def _reduce(message: Message) -> tuple[type[Message], tuple[()], dict[str, Any]]
     return type(message), (), _get_state(message)
 
 
+def _as_plain_bytes(serialized: bytes) -> tuple[type[bytes], tuple[bytes]]:
+    """Whoever unpickles a model's bytes may not have zonnx."""
+    return bytes, (bytes(serialized),)
+
+
 def _module_of(file: str) -> str:
     return f"zonnx.{file.removeprefix('onnx/').removesuffix('.proto').replace('-', '_')}_pb2"
 
@@ -93,8 +98,7 @@ def complete() -> dict[str, object]:
     for name, cls in _core.message_types.items():
         for attribute, value in scopes[name].items():
             setattr(cls, attribute, value)
-    # Whoever unpickles a model's bytes may not have zonnx.
-    _core.BytesWithOrigins.__reduce__ = lambda self: (bytes, (bytes(self),))  # type: ignore[method-assign]
+    _core.BytesWithOrigins.__reduce__ = _as_plain_bytes  # type: ignore[assignment, method-assign]
     # This also lets `match` take them as sequences.
     MutableSequence.register(_core.RepeatedScalarContainer)
     MutableSequence.register(_core.RepeatedCompositeContainer)
