@@ -7,7 +7,7 @@ import zonnx
 from tests.support.runtime import run_ort
 from tests.support.text_models import model_of
 from zonnx.checker import ValidationError
-from zonnx.inliner import inline_local_functions
+from zonnx.inliner import inline_local_functions, inline_selected_functions
 from zonnx.version_converter import ConvertError, convert_version
 
 ONE_HOT = "g (int64[3] x) => (y) <int64 n = {3}, float[2] v = {0, 1}> { y = OneHot(x, n, v) }"
@@ -40,6 +40,7 @@ def attention(queries, keys):
 
 OVERSIZED = "kernel_shape = [4], strides = [2], count_include_pad = 1"
 SPARSE = 'kernel_shape = [1], strides = [2], auto_pad = "SAME_UPPER"'
+SELF_ATTENTION = attention("S", 1).replace("(q, k, k,", "(q, q, q,")
 TOP_K = "g (float[9] x) => (v, i) <int64[1] k = {3}> { v, i = TopK<sorted = 0>(x, k) }"
 VOLUME = """g (float[1, 8, 8] x) => (y) <int64[3] size = {4, 4, 4}, int64[3] block = {2, 2, 2}> {
     y = Col2Im<dilations = [2, 2, 2]>(x, size, block) }"""
@@ -51,7 +52,10 @@ VOLUME = """g (float[1, 8, 8] x) => (y) <int64[3] size = {4, 4, 4}, int64[3] blo
         (pool(3, OVERSIZED), 17, 21, 18),
         (pool(3, OVERSIZED), 21, 17, 19),
         (pool(8, SPARSE), 21, 17, 19),
+        (pool("N", SPARSE), 21, 17, 19),
         (attention(1, 3), 24, 21, 23),
+        (attention(1, 3), 23, 25, 24),
+        (attention("S", "S"), 23, 21, 23),
         (TOP_K, 13, 10, 11),
         (VOLUME, 21, 17, 18),
     ],
@@ -64,16 +68,55 @@ def test_a_result_that_would_change_is_refused(text, own, wanted, nearest):
 @pytest.mark.parametrize(
     ("text", "own", "wanted"),
     [
-        (pool("N", OVERSIZED), 17, 21),
         (pool(4, OVERSIZED), 21, 17),
         (pool(7, SPARSE), 21, 17),
-        (attention("S", "S"), 23, 21),
+        (SELF_ATTENTION, 23, 21),
+        (SELF_ATTENTION, 23, 25),
+        (attention("S", 1), 23, 21),
+        (attention(2, "S"), 23, 21),
         (attention(1, 1), 23, 21),
         (TOP_K, 11, 21),
     ],
 )
 def test_their_ordinary_kin_are_converted(text, own, wanted):
     assert convert_version(model_of(text, own), wanted).opset_import[0].version == wanted
+
+
+@pytest.mark.parametrize("pads", [[0, 0, 0, 0], [1, 0, 0, 1]])
+@pytest.mark.parametrize(("own", "wanted"), [(9, 21), (17, 19), (21, 17), (19, 7)])
+def test_an_average_is_kept_at_sizes_below_its_window(pads, own, wanted):
+    window = f"kernel_shape = [4, 3], strides = [3, 2], pads = {pads}, count_include_pad = 1"
+    model = model_of(pool("H, W", window), own)
+    converted = convert_version(model, wanted)
+    for sizes in (2, 2), (2, 9), (9, 2), (9, 9):
+        feed = {"x": np.random.default_rng(0).random((1, 1, *sizes), np.float32)}
+        np.testing.assert_allclose(run_ort(converted, feed), run_ort(model, feed), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "window", ["kernel_shape = [3], pads = [1, 1], strides = [2]", "kernel_shape = [3]"]
+)
+def test_an_average_that_cannot_overhang_stays_one_node(window):
+    model = model_of(pool("N", f"{window}, count_include_pad = 1"), 17)
+    assert len(convert_version(model, 21).graph.node) == 1
+
+
+@pytest.mark.parametrize(
+    ("own", "tool"),
+    [
+        (25, lambda model: convert_version(model, 23)),
+        (25, lambda model: convert_version(model, 21)),
+        (
+            23,
+            lambda model: inline_selected_functions(model, [], True, inline_schema_functions=True),
+        ),
+    ],
+)
+def test_a_lone_query_goes_on_seeing_the_same_keys(own, tool):
+    model, rng = model_of(attention("S", "T"), own), np.random.default_rng(0)
+    lengths = {"q": 1, "k": 3, "past": 2}
+    feed = {name: rng.random((1, 2, length, 4), np.float32) for name, length in lengths.items()}
+    np.testing.assert_allclose(run_ort(tool(model), feed)[0], run_ort(model, feed)[0], rtol=1e-5)
 
 
 def softmax_in_older_function(axis):

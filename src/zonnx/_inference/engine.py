@@ -136,8 +136,11 @@ class Inference:
         self._outermost(self._nodes, nodes)
 
     def whole(self, root: Graph) -> None:
-        """Like `graph`, but also types the subgraphs that rules pass over."""
-        self.graph(root)
+        """Like `model` or `graph`, but also types the subgraphs that rules pass over."""
+        if self._is_safe and root.model and root is root.model.graph:
+            self.model(root.model)
+        else:
+            self.graph(root)
         for node in root.walk():
             for graph in node.subgraphs:
                 if any(value.type is UNKNOWN for inner in graph for value in inner.outputs):

@@ -37,8 +37,8 @@ class Doubt(NamedTuple):
     """With `of_sizes`, the only axes whose sizes are in doubt. If None, even the rank is."""
     first_output: int = 0
     """The outputs before this one are not in doubt."""
-    changes_at: int | None = None
-    """An opset from which onnxruntime gives another result, so that no conversion may cross it."""
+    changes_at: Collection[int] = ()
+    """The opsets from which onnxruntime gives another result, which no conversion may cross."""
 
     def certain_part(self, type_: Type, output: int) -> Type:
         """What remains of the type that the standard gives to the output with this index."""
@@ -80,7 +80,8 @@ def doubt_about(node: Node) -> Doubt | None:
 def doubt_between(node: Node, opset: int) -> Doubt | None:
     """Why the node would not give the same result in onnxruntime once it is converted."""
     low, high = sorted((node.opset, opset))
-    return next((d for d in _listed_doubts(node) if low < (d.changes_at or 0) <= high), None)
+    crossed = (d for d in _listed_doubts(node) if any(low < at <= high for at in d.changes_at))
+    return next(crossed, None)
 
 
 def _listed_doubts(node: Node) -> Iterator[Doubt]:
@@ -218,6 +219,15 @@ def _pads_to_same_size(node: Node) -> bool:
     return str(node.attributes.get("auto_pad")).startswith("SAME")
 
 
+def _may_pad_below(node: Node, limit: int) -> bool:
+    """SAME padding is negative where the last window ends before the input does."""
+    for axis in _spatial_axes(node) if _pads_to_same_size(node) else ():
+        rest = axis.stride if isinstance(axis.size, Expr) else (axis.size - 1) % axis.stride + 1
+        if _may_be_below(axis.extent - rest, limit):
+            return True
+    return False
+
+
 def _about_axes(reason: str, axes: Collection[int]) -> Doubt | None:
     return Doubt(reason, of_sizes=True, axes=axes) if axes else None
 
@@ -254,28 +264,29 @@ def _window_longer_than_input(node: Node) -> Doubt | None:
 
 @_doubts(*_POOLS, *_CONVOLUTIONS)
 def _negative_same_padding(node: Node) -> Doubt | None:
-    for axis in _spatial_axes(node) if _pads_to_same_size(node) else ():
-        last_stride = (
-            axis.stride if isinstance(axis.size, Expr) else (axis.size - 1) % axis.stride + 1
-        )
-        if _may_be_below(axis.extent - last_stride, -1):
-            return Doubt("onnxruntime shifts the windows where SAME padding comes out negative")
+    if _may_pad_below(node, -1):
+        return Doubt("onnxruntime shifts the windows where SAME padding comes out negative")
+    return None
+
+
+@_doubts("AveragePool")
+def _average_with_negative_padding(node: Node) -> Doubt | None:
+    stated = node.attributes
+    runs_from = 10 if stated.get("count_include_pad") and stated.get("ceil_mode") else 19
+    if node.opset >= runs_from and _may_pad_below(node, 0):
+        reason = f"before opset {runs_from}, onnxruntime refuses SAME padding that is negative"
+        return Doubt(reason, changes_at=[runs_from])
     return None
 
 
 @_doubts("AveragePool")
 def _overhanging_average(node: Node) -> Doubt | None:
+    """Where a size is open, the adapters make up for the difference."""
     counts_pads = node.attributes.get("count_include_pad") and not node.attributes.get("ceil_mode")
-    for axis in _spatial_axes(node):
-        if not (isinstance(axis.size, int) and isinstance(axis.extent, int)):
-            continue
-        if _pads_to_same_size(node):
-            if node.opset >= 19 and axis.extent <= (axis.size - 1) % axis.stride:
-                reason = "before opset 19, onnxruntime refuses SAME padding that is negative"
-                return Doubt(reason, changes_at=19)
-        elif counts_pads and axis.size + axis.padding < axis.extent:
+    for axis in _spatial_axes(node) if counts_pads and not _pads_to_same_size(node) else ():
+        if isinstance(room := axis.size + axis.padding - axis.extent, int) and room < 0:
             reason = "from opset 19, onnxruntime does not count what a window has beyond the pads"
-            return Doubt(reason, changes_at=19)
+            return Doubt(reason, changes_at=[19])
     return None
 
 
@@ -293,7 +304,7 @@ def _stride_longer_than_filter(node: Node) -> Doubt | None:
 def _dilated_volume(node: Node) -> Doubt | None:
     dilations = node.attributes.get("dilations", ())
     if len(dilations) > 2 and max(dilations) > 1:
-        return Doubt("onnxruntime misplaces dilated blocks of more than two axes", changes_at=18)
+        return Doubt("onnxruntime misplaces dilated blocks of more than two axes", changes_at=[18])
     return None
 
 
@@ -557,7 +568,7 @@ def _unbounded_infinity(node: Node) -> Doubt | None:
 @_doubts("TopK")
 def _unsorted(node: Node) -> Doubt | None:
     is_sorted = node.attributes.get("sorted", 1)
-    return None if is_sorted else Doubt("its results may come in any order", changes_at=11)
+    return None if is_sorted else Doubt("its results may come in any order", changes_at=[11])
 
 
 @_doubts("OneHot")
@@ -577,11 +588,13 @@ def _mask_outside_training(node: Node) -> Doubt | None:
 
 @_doubts("Attention")
 def _lone_causal_query(node: Node) -> Doubt | None:
-    q, k = (value.shape for value in node.inputs[:2])
-    if node.attribute("is_causal") and node.input(4) and q and k and q[-2] == 1 != k[-2]:
-        reason = "after a cache, onnxruntime lets a lone query see several new keys"
-        return Doubt(reason, changes_at=23 if _dims.differ(k[-2], 1) else None)
-    return None
+    if not (node.attribute("is_causal") and node.input(4)):
+        return None
+    queries, keys = (x.shape[-2] if x.shape else _dims.unknown() for x in node.inputs[:2])
+    if _dims.differ(queries, 1) or _dims.at_most(keys, _dims.maximum(queries, 1)):
+        return None
+    reason = "if it has a cache and one query, onnxruntime lets that see several new keys"
+    return Doubt(reason, changes_at=[23, 25] if node.opset < 25 else ())
 
 
 @_doubts("Attention")

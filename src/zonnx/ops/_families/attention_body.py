@@ -7,6 +7,7 @@ from typing import Any
 from zonnx import _dims
 from zonnx._graph.value import Value
 from zonnx._storage.element_types import BY_TYPE_STRING
+from zonnx.ops._doubts import require_certain
 from zonnx.ops._families import _heads as heads
 from zonnx.ops._families._sizes_in_graphs import Size, minus, over, plus, repeated, size_of, vector
 from zonnx.ops._families._wider_types import cast_back
@@ -179,6 +180,12 @@ def pad_mask_explicitly(
     if mask is None or any(rest[1:]):
         return None
     return op.same_outputs(q, k, v, _padded(op, mask, q, k, past_key), past_key, *rest)
+
+
+@downgrade("Attention", below=25)
+def leave_doubts_to_the_body(op: Rewriter, *_: Value | None) -> None:
+    """onnxruntime runs version 25 as its body, and departs from that in the earlier ones."""
+    require_certain(op.node)
 
 
 @upgrade("Attention", to=25)

@@ -10,8 +10,9 @@ import numpy as np
 from zonnx import _dims
 from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
+from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._arrays import Array, cast_like, is_float, widened
-from zonnx.ops._families._wider_types import gained_types
+from zonnx.ops._families._wider_types import cast_back, gained_types
 from zonnx.ops._families._windows import (
     Slide,
     overlaps,
@@ -174,9 +175,49 @@ def pad_for_ceil_mode(
     return op.same_outputs(x, **changes)
 
 
+def _overhanging_axes(x: Value, window: dict[str, Any]) -> list[Slide]:
+    """All the axes, if one may be shorter than the window, and else none.
+
+    The standard then has no window at all, but onnxruntime applies one. Before opset 19 its
+    `count_include_pad` also counts the taps beyond the pads.
+    """
+    if window["ceil_mode"] or window["auto_pad"].startswith("SAME"):
+        return []
+    rank = len(window["kernel_shape"])
+    axes = slides(unknown_dims(rank) if x.shape is None else x.shape[2:], **window)
+    fits = (_dims.at_most(a.taps - a.before - a.after, _dims.maximum(a.size, 1)) for a in axes)
+    return axes if any(a.stride > 1 and not fit for a, fit in zip(axes, fits, strict=True)) else []
+
+
+def _share_within_pads(op: Rewriter, x: Value, axes: Sequence[Slide]) -> Value:
+    """Of a window's taps. It is exactly 1 at all sizes for which the standard has a result."""
+    sizes = op.Cast(op.Shape(x, start=2), to=BY_TYPE_STRING["float"].code)
+    if any(pads := [a.before + a.after for a in axes]):
+        sizes = op.Add(sizes, op.constant(pads, sizes))
+    shares = op.Div(sizes, op.constant([a.taps for a in axes], sizes))
+    return cast_back(
+        op, op.ReduceProd(op.Min(shares, op.constant([1] * len(axes), sizes)), keepdims=0), x
+    )
+
+
+@upgrade("AveragePool", to=19)
+def count_the_overhang(
+    op: Rewriter, x: Value, *, count_include_pad: int, **window: Any
+) -> Value | None:
+    axes = _overhanging_axes(x, window) if count_include_pad else []
+    return op.Mul(op.same(x), _share_within_pads(op, x, axes)) if axes else None
+
+
 @downgrade("AveragePool", below=19)
-def drop_unit_dilations(op: Rewriter, x: Value, *, dilations: Sequence[int] | None) -> Value:
-    return op.same(x, **_without_dilations(dilations))
+def leave_out_the_overhang(
+    op: Rewriter, x: Value, *, count_include_pad: int, **window: Any
+) -> Value:
+    changes = _without_dilations(window.get("dilations"))
+    if not (axes := _overhanging_axes(x, window) if count_include_pad else []):
+        return op.same(x, **changes)
+    if not any(a.before + a.after for a in axes):
+        return op.same(x, count_include_pad=None, **changes)
+    return op.Div(op.same(x, **changes), _share_within_pads(op, x, axes))
 
 
 @downgrade("AveragePool", below=10)

@@ -18,7 +18,7 @@ from zonnx._inference.signature_checks import misfit
 from zonnx._messages import AttributeProto, ModelProto
 from zonnx._signatures import OpSchema
 from zonnx._storage.files import ModelOrPath
-from zonnx.ops._doubts import doubt_in_function
+from zonnx.ops._doubts import doubt_in_function, require_certain
 from zonnx.ops._registry import DIALECT
 from zonnx.ops._rewrite import NotExpressible
 from zonnx.passes._convert.adapt import convert_node, expand, is_withdrawn
@@ -238,9 +238,10 @@ class _Converter:
             return []
 
     def _expand(self, node: Node, place: str) -> None:
-        """A node stays if its body needs a type or a rank that is not known."""
+        """A node stays if it is in doubt, or its body needs a type or a rank that is not known."""
         inputs = node.inputs
         try:
+            require_certain(node)
             made = expand(node)
         except NotExpressible:
             self._convert(node, object(), place)
