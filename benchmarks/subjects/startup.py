@@ -1,5 +1,6 @@
 """`import` leaves out the interpreter's own start-up. The commands are whole processes, from file
-to file, on a chain of 20 float nodes. Beside them is a process that only imports onnx.
+to file, on a chain of 20 float nodes. Beside them is a process that only imports onnx. Most of
+that one's time goes to `ml_dtypes`, which zonnx imports only for a model that has such a type.
 """
 
 import sys

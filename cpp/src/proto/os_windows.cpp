@@ -46,8 +46,25 @@ class Handle {
   HANDLE handle_;
 };
 
+// As Windows understands it, so that "NUL" in any folder is the device.
+std::wstring full_name(const fs::path& path) {
+  std::wstring name(GetFullPathNameW(path.c_str(), 0, nullptr, nullptr), L'\0');
+  name.resize(GetFullPathNameW(path.c_str(), name.size(), name.data(), nullptr));
+  return name;
+}
+
+// A temporary name can pass MAX_PATH where the output's does not. The prefix lifts that limit.
+std::wstring unlimited(const fs::path& path) {
+  const std::wstring name = full_name(path);
+  if (name.size() < MAX_PATH || name.starts_with(LR"(\\?\)") || name.starts_with(LR"(\\.\)")) {
+    return path.native();
+  }
+  return name.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + name.substr(1) : LR"(\\?\)" + name;
+}
+
 HANDLE open_existing(const fs::path& path, DWORD access, DWORD flags = 0) {
-  return CreateFileW(path.c_str(), access, kShareAll, nullptr, OPEN_EXISTING, flags, nullptr);
+  return CreateFileW(unlimited(path).c_str(), access, kShareAll, nullptr, OPEN_EXISTING, flags,
+                     nullptr);
 }
 
 // The view keeps a handle, since a file that has been set aside is deleted with the last of those.
@@ -71,28 +88,22 @@ void release_mapped(std::span<const Buffer> pieces) {
 // Empty if the file system has none.
 std::vector<char> access_list_of(const fs::path& path) {
   DWORD size = 0;
-  GetFileSecurityW(path.c_str(), DACL_SECURITY_INFORMATION, nullptr, 0, &size);
+  const std::wstring name = unlimited(path);
+  GetFileSecurityW(name.c_str(), DACL_SECURITY_INFORMATION, nullptr, 0, &size);
   std::vector<char> descriptor(size);
-  if (!GetFileSecurityW(path.c_str(), DACL_SECURITY_INFORMATION, descriptor.data(), size, &size)) {
+  if (!GetFileSecurityW(name.c_str(), DACL_SECURITY_INFORMATION, descriptor.data(), size, &size)) {
     return {};
   }
   return descriptor;
 }
 
-// As Windows understands it, so that "NUL" in any folder is the device.
-std::wstring full_name(const fs::path& path) {
-  std::wstring name(GetFullPathNameW(path.c_str(), 0, nullptr, nullptr), L'\0');
-  name.resize(GetFullPathNameW(path.c_str(), name.size(), name.data(), nullptr));
-  return name;
-}
-
 bool is_plain_file(const fs::path& path) {
   std::error_code absent;
-  return fs::is_regular_file(fs::symlink_status(path, absent));
+  return fs::is_regular_file(fs::symlink_status(unlimited(path), absent));
 }
 
 bool is_writable(const fs::path& path) {
-  const DWORD attributes = GetFileAttributesW(path.c_str());
+  const DWORD attributes = GetFileAttributesW(unlimited(path).c_str());
   if (attributes != INVALID_FILE_ATTRIBUTES && attributes & FILE_ATTRIBUTE_READONLY) return false;
   return Handle(open_existing(path, FILE_WRITE_DATA)) || GetLastError() != ERROR_ACCESS_DENIED;
 }
@@ -102,7 +113,7 @@ bool rename_as_posix(const fs::path& source, const fs::path& target) {
   constexpr auto kRenameInfoEx = static_cast<FILE_INFO_BY_HANDLE_CLASS>(22);
   constexpr DWORD kReplaceAsPosix = 3;
   const Handle file(open_existing(source, DELETE, FILE_FLAG_OPEN_REPARSE_POINT));
-  const std::wstring name = full_name(target);
+  const std::wstring name = unlimited(full_name(target));
   std::vector<FILE_RENAME_INFO> room(2 + name.size() * sizeof(wchar_t) / sizeof(FILE_RENAME_INFO));
   FILE_RENAME_INFO* request = room.data();
   std::memcpy(request, &kReplaceAsPosix, sizeof kReplaceAsPosix);  // not all headers name `Flags`
@@ -113,7 +124,8 @@ bool rename_as_posix(const fs::path& source, const fs::path& target) {
 }
 
 bool rename_file(const fs::path& source, const fs::path& target, DWORD flags = 0) {
-  return MoveFileExW(source.c_str(), target.c_str(), flags | MOVEFILE_WRITE_THROUGH);
+  return MoveFileExW(unlimited(source).c_str(), unlimited(target).c_str(),
+                     flags | MOVEFILE_WRITE_THROUGH);
 }
 
 void delete_when_unused(const fs::path& path) {
@@ -288,7 +300,7 @@ void remove(const fs::path& path) noexcept {
   if (is_writable(path) && rename_file(path, aside)) {
     delete_when_unused(aside);
   } else {
-    DeleteFileW(path.c_str());
+    DeleteFileW(unlimited(path).c_str());
   }
 }
 
@@ -332,7 +344,8 @@ File File::create_replacement(const fs::path& path, const fs::path& target,
   std::vector<char> list;
   if (replaces || is_plain_file(precedent)) list = access_list_of(replaces ? target : precedent);
   SECURITY_ATTRIBUTES access{sizeof access, list.empty() ? nullptr : list.data(), FALSE};
-  return {CreateFileW(path.c_str(), GENERIC_WRITE, kShareAll, &access, CREATE_NEW, 0, nullptr),
+  return {CreateFileW(unlimited(path).c_str(), GENERIC_WRITE, kShareAll, &access, CREATE_NEW, 0,
+                      nullptr),
           target};
 }
 

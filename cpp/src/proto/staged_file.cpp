@@ -72,7 +72,8 @@ void StagedFile::publish_twin() {
     const Progress silent;
     MeteredWriter writer(silent, 0);
     twin.take_access_from(path_);
-    twin.write({os::File::open_to_read(path_).map(fs::file_size(path_))}, writer, true);
+    const os::File source = os::File::open_to_read(path_);
+    twin.write({source.map(source.size())}, writer, true);
   }
   twin.publish();
 }
