@@ -234,7 +234,8 @@ Object stage_file(PyObject* arguments) {
     staged.write({}, writer, false);
     staged.keep(true);
   }
-  const Object stand_in = from_path(destination.in_place ? destination.file : staged.path());
+  const Object stand_in =
+      from_path(destination.in_place ? destination.file : os::unlimited(staged.path()));
   return Object::steal(PyTuple_Pack(2, stand_in.get(), from_path(destination.file).get()));
 }
 

@@ -72,6 +72,26 @@ def test_any_folder_and_name_will_do(tmp_path, model, folder, mmap):
     assert_weights(zonnx.load(copy, mmap=mmap))
 
 
+@pytest.mark.parametrize("relative", [False, True])
+def test_a_temporary_name_may_pass_the_length_that_windows_allows(tmp_path, monkeypatch, relative):
+    longest = 259
+    (folder := tmp_path / ("f" * (longest - 15 - len(str(tmp_path))))).mkdir()
+    monkeypatch.chdir(tmp_path)
+    given = folder.relative_to(tmp_path) if relative else folder
+    for seed in 4, 5:
+        zonnx.save(model_bytes(seed), given / "m.onnx", save_as_external_data=True)
+        with output_files(given / "out") as (stand_in,):
+            assert len(os.path.abspath(stand_in)) > longest
+            # Wine has no such limit, so only the spelling can tell.
+            assert str(stand_in).startswith("\\\\?\\") == WINDOWS
+            stand_in.write_text(str(seed))
+    with pytest.raises(KeyboardInterrupt), output_files(given / "out"):
+        raise KeyboardInterrupt
+    assert listing(folder) == ["m.onnx", "m.onnx.data", "out"]
+    assert (folder / "out").read_text() == "5"
+    assert_weights(zonnx.load(folder / "m.onnx"), seed=5)
+
+
 def test_errors_spell_a_path_as_it_is(tmp_path):
     with pytest.raises(zonnx.DecodeError, match="東京"):
         zonnx.load(put(tmp_path / "東京.onnx", b"<html>"))

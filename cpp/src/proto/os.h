@@ -44,6 +44,10 @@ unsigned processor_count();
 std::filesystem::path path_of(std::string_view text);
 std::string text_of(const std::filesystem::path& path);
 
+/// A temporary name can pass Windows' MAX_PATH where the output's does not. This spells it so that
+/// any library can open it.
+std::filesystem::path unlimited(const std::filesystem::path& path);
+
 /// Equal for two paths that differ in letter case alone, where the system as a rule ignores that.
 std::filesystem::path folded(const std::filesystem::path& path);
 

@@ -149,6 +149,8 @@ std::filesystem::path path_of(std::string_view text) { return text; }
 
 std::string text_of(const std::filesystem::path& path) { return path.native(); }
 
+std::filesystem::path unlimited(const std::filesystem::path& path) { return path; }
+
 #ifdef __APPLE__
 std::filesystem::path folded(const std::filesystem::path& path) {
   return detail::lower_case(path.native());

@@ -53,15 +53,6 @@ std::wstring full_name(const fs::path& path) {
   return name;
 }
 
-// A temporary name can pass MAX_PATH where the output's does not. The prefix lifts that limit.
-std::wstring unlimited(const fs::path& path) {
-  const std::wstring name = full_name(path);
-  if (name.size() < MAX_PATH || name.starts_with(LR"(\\?\)") || name.starts_with(LR"(\\.\)")) {
-    return path.native();
-  }
-  return name.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + name.substr(1) : LR"(\\?\)" + name;
-}
-
 HANDLE open_existing(const fs::path& path, DWORD access, DWORD flags = 0) {
   return CreateFileW(unlimited(path).c_str(), access, kShareAll, nullptr, OPEN_EXISTING, flags,
                      nullptr);
@@ -88,7 +79,7 @@ void release_mapped(std::span<const Buffer> pieces) {
 // Empty if the file system has none.
 std::vector<char> access_list_of(const fs::path& path) {
   DWORD size = 0;
-  const std::wstring name = unlimited(path);
+  const fs::path name = unlimited(path);
   GetFileSecurityW(name.c_str(), DACL_SECURITY_INFORMATION, nullptr, 0, &size);
   std::vector<char> descriptor(size);
   if (!GetFileSecurityW(name.c_str(), DACL_SECURITY_INFORMATION, descriptor.data(), size, &size)) {
@@ -113,7 +104,7 @@ bool rename_as_posix(const fs::path& source, const fs::path& target) {
   constexpr auto kRenameInfoEx = static_cast<FILE_INFO_BY_HANDLE_CLASS>(22);
   constexpr DWORD kReplaceAsPosix = 3;
   const Handle file(open_existing(source, DELETE, FILE_FLAG_OPEN_REPARSE_POINT));
-  const std::wstring name = unlimited(full_name(target));
+  const std::wstring name = full_name(target);
   std::vector<FILE_RENAME_INFO> room(2 + name.size() * sizeof(wchar_t) / sizeof(FILE_RENAME_INFO));
   FILE_RENAME_INFO* request = room.data();
   std::memcpy(request, &kReplaceAsPosix, sizeof kReplaceAsPosix);  // not all headers name `Flags`
@@ -197,6 +188,16 @@ std::string text_of(const fs::path& path) {
   text.resize(WideCharToMultiByte(CP_UTF8, 0, wide.data(), wide.size(), text.data(), text.size(),
                                   nullptr, nullptr));
   return text;
+}
+
+// Other names keep the limit: Python could not tell that such a file exists, nor a runtime read it.
+fs::path unlimited(const fs::path& path) {
+  if (!detail::is_temporary_name(path)) return path;
+  const std::wstring name = full_name(path);
+  if (name.size() < MAX_PATH || name.starts_with(LR"(\\?\)") || name.starts_with(LR"(\\.\)")) {
+    return path;
+  }
+  return name.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + name.substr(1) : LR"(\\?\)" + name;
 }
 
 fs::path folded(const fs::path& path) {
