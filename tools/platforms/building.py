@@ -1,9 +1,11 @@
 """Builds the source distribution and the wheels, and audits them."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 from tools.platforms.targets import OLDEST_PYTHON, Target
@@ -43,3 +45,22 @@ def audit(wheel: Path, target: Target) -> None:
     report = json.loads(subprocess.check_output(show))
     if report["overall_tag"] not in target.accepted_tags or report["external_libs"]:
         raise SystemExit(f"{wheel.name} is no {target.wheel_tag} wheel:\n{report}")
+    _check_isolation(wheel)
+
+
+def _check_isolation(wheel: Path) -> None:
+    """Neither auditor minds what the extension exports, or a search path of this machine's."""
+    from elftools.elf.elffile import ELFFile
+
+    with zipfile.ZipFile(wheel) as archive:
+        extension = ELFFile(io.BytesIO(archive.read("zonnx/_core.abi3.so")))
+    exported = [
+        symbol.name
+        for symbol in extension.get_section_by_name(".dynsym").iter_symbols()
+        if symbol["st_shndx"] != "SHN_UNDEF" and symbol["st_info"]["bind"] != "STB_LOCAL"
+    ]
+    if exported != ["PyInit__core"]:
+        raise SystemExit(f"{wheel.name} should export PyInit__core alone, not {exported}")
+    for tag in extension.get_section_by_name(".dynamic").iter_tags():
+        if folders := getattr(tag, "rpath", None) or getattr(tag, "runpath", None):
+            raise SystemExit(f"{wheel.name} looks for libraries in {folders}")

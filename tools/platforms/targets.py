@@ -60,14 +60,21 @@ class Linux(Target):
         return conda.environment(self._conda_platform, f"python={version}", "libstdcxx")
 
     def cmake_variables(self) -> dict[str, object]:
-        programs = self._toolchain() / "bin"
+        compiler = self._toolchain() / f"bin/{self._triplet}-g++"
+        # conda-forge adds a rule to GCC's, which writes the compiler's folder into all it links.
+        rules = self._toolchain() / "unchanged.specs"
+        rules.write_bytes(subprocess.check_output([compiler, "-dumpspecs"]))
+        linker_flags = [
+            f"-specs={rules}",
+            # The C++ library of a system with glibc 2.28 is too old, so the wheel brings its own.
+            *("-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections"),
+            f"-Wl,--version-script={Path(__file__).with_name('exports.map')}",
+        ]
         return {
             "CMAKE_SYSTEM_NAME": "Linux",
             "CMAKE_SYSTEM_PROCESSOR": self._processor,
-            "CMAKE_CXX_COMPILER": programs / f"{self._triplet}-g++",
-            # The C++ library of a system with glibc 2.28 is too old, so the wheel brings its own.
-            "CMAKE_MODULE_LINKER_FLAGS": "-static-libstdc++ -static-libgcc "
-            "-Wl,--exclude-libs,ALL,--gc-sections",
+            "CMAKE_CXX_COMPILER": compiler,
+            "CMAKE_MODULE_LINKER_FLAGS": shlex.join(linker_flags),
             "Python_INCLUDE_DIR": self._python(OLDEST_PYTHON) / f"include/python{OLDEST_PYTHON}",
         }
 
