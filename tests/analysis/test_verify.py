@@ -18,6 +18,29 @@ def scaled(factor):
     return model(f"<float c = {{{factor}}}> {{ y = Mul(x, c) }}")
 
 
+@pytest.mark.parametrize(
+    ("tail", "sizes", "part"),
+    [
+        ("y = Identity(j)", "b, 5, 32", "[:, 4:5]"),
+        ("y = Transpose<perm = [0, 2, 1]>(j)", "b, 32, 5", "[:, :, 4:5]"),
+        ("z = Constant<value_ints = [0]>() y = Unsqueeze(j, z)", "1, b, 5, 32", "[:, :, 4:5]"),
+        ("y = Concat<axis = -1>(j, j)", "b, 5, 64", "[:, 4:5]"),
+        ("y = Concat<axis = 1>(j, j)", "b, 10, 32", "[:, 4:5]"),
+    ],
+)
+def test_scores_are_not_hidden_by_the_boxes_beside_them(tail, sizes, part):
+    def detector(score):
+        body = f"""<float wide = {{600}}, float c = {{{score}}}> {{
+            boxes = Mul(x, wide) scores = Mul(s, c) j = Concat<axis = 1>(boxes, scores) {tail} }}"""
+        return model(body, f"(float[b, 4, 32] x, float[b, 1, 32] s) => (float[{sizes}] y)")
+
+    assert analysis.verify(detector(0.001), detector(0.001 * (1 + 1e-5)))
+    assert analysis.verify(detector(0.001), detector(0.002), atol=0.1)
+    found = analysis.verify(detector(0.001), detector(0.002))
+    assert not found.passed
+    assert found.outputs["y"].startswith(f"in {part}, ")
+
+
 def test_small_outputs_that_change_sign():
     found = analysis.verify(scaled(1e-5), scaled(-1e-5))
     assert (bool(found), found.first_divergence.value, found.runs) == (False, "y", 3)

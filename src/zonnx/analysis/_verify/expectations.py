@@ -14,6 +14,7 @@ from zonnx._inference.policy import BY_NAME
 from zonnx._messages import ModelProto
 from zonnx._runtime.comparison import relative_error
 from zonnx._storage.element_types import BY_TYPE_STRING
+from zonnx.analysis._verify.seams import Seams, seams_of_outputs
 from zonnx.ops._registry import Trait, has_trait
 from zonnx.ops._shapes import InferenceError
 
@@ -23,6 +24,8 @@ class Expectations(NamedTuple):
     """By value, the relative error that the roundings on the way to it may add up to."""
     always_empty: set[str]
     """The outputs that have no elements whatever the inputs are."""
+    seams: dict[str, Seams]
+    """Of the outputs that are joined from parts."""
 
 
 class _Chain(NamedTuple):
@@ -53,7 +56,8 @@ def expectations_of(proto: ModelProto) -> Expectations:
             chain = max(chain, _Chain(error, 1 + chain.length * (error == chain.error)))
         chains |= dict.fromkeys((value.name for value in node.outputs), chain)
     errors = {name: chain.accumulated_error() for name, chain in chains.items()}
-    return Expectations(errors, {v.name for v in model.graph.outputs if 0 in (v.shape or ())})
+    always_empty = {value.name for value in model.graph.outputs if 0 in (value.shape or ())}
+    return Expectations(errors, always_empty, seams_of_outputs(model.graph))
 
 
 def _nodes_run_by(node: Node, model: Model) -> list[Node]:

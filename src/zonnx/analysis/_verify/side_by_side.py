@@ -22,6 +22,7 @@ from zonnx._storage.element_types import of_dtype
 from zonnx.analysis._diff.matching import Matching, pair_ports, runtime_inputs
 from zonnx.analysis._loading import sorted_ir
 from zonnx.analysis._verify.expectations import expectations_of
+from zonnx.analysis._verify.seams import parts_of
 from zonnx.ops._binding import parameters_of
 from zonnx.ops._registry import Trait, has_trait, operator_of
 
@@ -125,7 +126,13 @@ class SideBySide:
             error = max(error, *map(relative_error, elements))
             common = np.float64 if any(each.kind == "float" for each in elements) else np.int64
             got, wanted = got.astype(common), wanted.astype(common)
-        return difference(got, wanted, replace(self._rounding, inner_error=error))
+        rounding = replace(self._rounding, inner_error=error)
+        if (found := difference(got, wanted, rounding)) or not _are_numbers(got, wanted):
+            return found
+        for part in parts_of(wanted.shape, self._expected.seams.get(value.name, {})):
+            if found := difference(got[part], wanted[part], rounding):
+                return f"in [{':, ' * (len(part) - 1)}{part[-1].start}:{part[-1].stop}], {found}"
+        return None
 
     def feeds_of_new(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
         given = {new: feeds[old.name] for old, new in self._inputs if old.name in feeds}
