@@ -213,6 +213,44 @@ def test_serialised_bytes_remember_their_folder(source, target, part):
     assert_weights(zonnx.load(target))
 
 
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy])
+def test_copies_of_those_bytes_remember_it_too(source, target, copied):
+    put_model(target.parent, external=True, seed=5)
+    zonnx.save(copied(unloaded(source).SerializeToString()), target)
+    assert_weights(zonnx.load(target))
+
+
+def in_node(tensor):
+    return zonnx.helper.make_node("Constant", [], ["c"], value=tensor)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "unwrap"),
+    [
+        (lambda t: zonnx.helper.make_attribute("value", t), lambda m: m.t),
+        (in_node, lambda m: m.attribute[0].t),
+        (lambda t: zonnx.FunctionProto(node=[in_node(t)]), lambda m: m.node[0].attribute[0].t),
+        (
+            lambda t: zonnx.FunctionProto(attribute_proto=in_node(t).attribute),
+            lambda m: m.attribute_proto[0].t,
+        ),
+        (lambda t: zonnx.SparseTensorProto(values=t), lambda m: m.values),
+        (
+            lambda t: zonnx.TrainingInfoProto(algorithm=zonnx.GraphProto(initializer=[t])),
+            lambda m: m.algorithm.initializer[0],
+        ),
+    ],
+    ids=["attribute", "node", "function", "default", "sparse", "training"],
+)
+def test_a_pickle_of_any_part_remembers_its_folder(source, target, wrap, unwrap):
+    model = unloaded(source)
+    for tensor in model.graph.initializer:
+        tensor.CopyFrom(unwrap(pickle.loads(pickle.dumps(wrap(tensor)))))
+    put_model(target.parent, external=True, seed=5)
+    zonnx.save(model, target)
+    assert_weights(zonnx.load(target))
+
+
 def test_such_bytes_are_like_any_others(source):
     model = unloaded(source)
     serialized = model.SerializeToString()

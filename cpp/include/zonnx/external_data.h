@@ -52,7 +52,7 @@ inline bool is_external(const TensorProto& tensor) {
   return tensor.data_location == TensorProto::EXTERNAL;
 }
 
-/// Those of a model or a graph, or the message itself if it is one. Other messages give none.
+/// Those of a model or of any part of one, or the message itself if it is one.
 std::vector<TensorProto*> external_tensors_of(Message& message);
 
 /// What a tensor's `external_data` says.

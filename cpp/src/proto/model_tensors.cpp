@@ -15,6 +15,14 @@ class Collector {
   explicit Collector(const Message& root) {
     if (const auto* model = as<ModelProto>(root)) add(*model);
     if (const auto* graph = as<GraphProto>(root)) add(*graph, 0);
+    if (const auto* function = as<FunctionProto>(root)) {
+      add(function->node, 0);
+      add_defaults(*function);
+    }
+    if (const auto* training = as<TrainingInfoProto>(root)) add(*training);
+    if (const auto* node = as<NodeProto>(root)) add(*node, 0);
+    if (const auto* attribute = as<AttributeProto>(root)) add(*attribute, 0);
+    if (const auto* sparse = as<SparseTensorProto>(root)) add(*sparse);
     if (const auto* tensor = as<TensorProto>(root)) add(*tensor, TensorRole::kOther);
   }
 
@@ -25,13 +33,17 @@ class Collector {
     add(*model.graph, 0);
     for (const FunctionProto& function : model.functions) add(function.node, 0);
     in_main_part_ = false;
-    for (const FunctionProto& function : model.functions) {
-      for (const AttributeProto& attribute : function.attribute_proto) add(attribute, 0);
-    }
-    for (const TrainingInfoProto& training : model.training_info) {
-      add(*training.initialization, 0);
-      add(*training.algorithm, 0);
-    }
+    for (const FunctionProto& function : model.functions) add_defaults(function);
+    for (const TrainingInfoProto& training : model.training_info) add(training);
+  }
+
+  void add_defaults(const FunctionProto& function) {
+    for (const AttributeProto& attribute : function.attribute_proto) add(attribute, 0);
+  }
+
+  void add(const TrainingInfoProto& training) {
+    add(*training.initialization, 0);
+    add(*training.algorithm, 0);
   }
 
   void add(const GraphProto& graph, int depth) {
@@ -42,9 +54,11 @@ class Collector {
   }
 
   void add(const Messages<NodeProto>& nodes, int depth) {
-    for (const NodeProto& node : nodes) {
-      for (const AttributeProto& attribute : node.attribute) add(attribute, depth);
-    }
+    for (const NodeProto& node : nodes) add(node, depth);
+  }
+
+  void add(const NodeProto& node, int depth) {
+    for (const AttributeProto& attribute : node.attribute) add(attribute, depth);
   }
 
   void add(const AttributeProto& attribute, int depth) {

@@ -69,6 +69,10 @@ def _as_plain_bytes(serialized: bytes) -> tuple[type[bytes], tuple[bytes]]:
     return bytes, (bytes(serialized),)
 
 
+def _itself(serialized: bytes, memo: object = None) -> bytes:
+    return serialized
+
+
 def _module_of(file: str) -> str:
     return f"zonnx.{file.removeprefix('onnx/').removesuffix('.proto').replace('-', '_')}_pb2"
 
@@ -98,7 +102,12 @@ def complete() -> dict[str, object]:
     for name, cls in _core.message_types.items():
         for attribute, value in scopes[name].items():
             setattr(cls, attribute, value)
-    _core.BytesWithOrigins.__reduce__ = _as_plain_bytes  # type: ignore[assignment, method-assign]
+    for name, method in (
+        ("__reduce__", _as_plain_bytes),
+        ("__copy__", _itself),
+        ("__deepcopy__", _itself),
+    ):
+        setattr(_core.BytesWithOrigins, name, method)
     # This also lets `match` take them as sequences.
     MutableSequence.register(_core.RepeatedScalarContainer)
     MutableSequence.register(_core.RepeatedCompositeContainer)
