@@ -137,6 +137,22 @@ Object origin_of(PyObject* arguments) {
   return none();
 }
 
+#ifndef _WIN32
+Object is_mapped(PyObject* arguments) {
+  unsigned long long device, number;
+  parse(arguments, "KK", &device, &number);
+  return boolean(os::is_mapped(device, number));
+}
+
+Object move_maps(PyObject* arguments) {
+  unsigned long long device, number;
+  int copy;
+  parse(arguments, "KKi", &device, &number, &copy);
+  os::move_maps(device, number, copy);
+  return none();
+}
+#endif
+
 Object external_tensors(PyObject* arguments) {
   PyObject* message;
   parse(arguments, "O", &message);
@@ -366,6 +382,10 @@ void add_files(PyObject* module) {
       function<record_origins>("record_origins"),
       function<origin_of>("origin_of"),
       function<external_tensors>("external_tensors"),
+#ifndef _WIN32
+      function<is_mapped>("is_mapped"),
+      function<move_maps>("move_maps"),
+#endif
       {},
   };
   check(PyModule_AddFunctions(module, functions));

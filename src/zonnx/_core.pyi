@@ -100,12 +100,18 @@ def data_file(tensor: TensorProto, folder: StrOrBytesPath, /) -> str:
     """The real path of the file that an external tensor would be read from."""
 
 def external_tensors(message: Message, /) -> list[TensorProto]:
-    """Those of a model or a graph, or the message itself if it is one."""
+    """Those of a model or of any part of one, or the message itself if it is one."""
 
 def record_origins(tensors: list[TensorProto], folder: StrOrBytesPath | _Origin, /) -> None:
     """Makes external tensors remember their files for later saves."""
 
 def origin_of(tensor: TensorProto, /) -> _Origin | None: ...
+def is_mapped(device: int, number: int, /) -> bool:
+    """Whether some weight lies in a map of this file. Not on Windows."""
+
+def move_maps(device: int, number: int, copy: int, /) -> None:
+    """Makes the maps of this file show the one that is open as `copy`. Not on Windows."""
+
 def write_external(model: ModelProto, folder: StrOrBytesPath, /) -> None: ...
 def path_to_append_to(tensor: TensorProto, folder: StrOrBytesPath, /) -> str: ...
 def erf(source: NDArray[Any], target: NDArray[Any], /) -> None:

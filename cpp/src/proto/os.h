@@ -126,6 +126,13 @@ class File {
   std::filesystem::path path_;
 };
 
+#ifndef _WIN32  // Windows lets nobody empty a mapped file.
+/// Whether a map that File::map() made of the file with this device and number is still in use.
+bool is_mapped(uint64_t device, uint64_t number);
+/// Makes those maps show `copy`, which has the same bytes, at the same addresses.
+void move_maps(uint64_t device, uint64_t number, Descriptor copy);
+#endif
+
 /// Keeps other holders of the same folder's lock waiting, in any process. It gives up after some
 /// seconds, or where there are no locks, since a program may hold this one for its own reasons.
 class FolderLock {

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -18,6 +19,8 @@
 #include <cerrno>
 #include <chrono>
 #include <climits>
+#include <map>
+#include <mutex>
 #include <new>
 #include <string>
 #include <thread>
@@ -39,10 +42,36 @@ auto uninterrupted(Call call) {
   return result;
 }
 
+struct LiveMaps {
+  struct Entry {
+    size_t size;
+    uint64_t device;
+    uint64_t number;
+  };
+  std::mutex mutex;
+  std::map<const char*, Entry> by_start;
+};
+
+// Never destroyed, since a map may outlive static objects.
+LiveMaps& live_maps() {
+  static LiveMaps* const maps = [] {
+    const auto unlock = [] { live_maps().mutex.unlock(); };
+    pthread_atfork([] { live_maps().mutex.lock(); }, unlock, unlock);
+    return new LiveMaps;
+  }();
+  return *maps;
+}
+
 struct Mapping {
   uintptr_t start;
   size_t size;
-  void operator()(const char* bytes) const { munmap(const_cast<char*>(bytes), size); }
+  void operator()(const char* bytes) const {
+    {
+      const std::lock_guard lock(live_maps().mutex);
+      live_maps().by_start.erase(bytes);
+    }
+    munmap(const_cast<char*>(bytes), size);
+  }
 };
 
 // Gives advice on the pieces that lie in file maps, widened to whole units. Neighbours share a
@@ -297,11 +326,38 @@ size_t File::read_some(char* out, size_t size) {
 
 Buffer File::map(size_t size) const {
   if (size == 0) return Buffer::copy_of({});
+  struct stat status;
+  if (fstat(descriptor_, &status) != 0) fail();
   // FUSE file systems that bypass the page cache refuse MAP_SHARED.
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_, 0);
   if (start == MAP_FAILED) fail();
-  return {{static_cast<const char*>(start), Mapping{reinterpret_cast<uintptr_t>(start), size}},
-          size};
+  const auto* bytes = static_cast<const char*>(start);
+  Buffer mapped{{bytes, Mapping{reinterpret_cast<uintptr_t>(start), size}}, size};
+  const std::lock_guard lock(live_maps().mutex);
+  live_maps().by_start[bytes] = {size, static_cast<uint64_t>(status.st_dev), status.st_ino};
+  return mapped;
+}
+
+bool is_mapped(uint64_t device, uint64_t number) {
+  const std::lock_guard lock(live_maps().mutex);
+  return std::ranges::any_of(live_maps().by_start, [&](const auto& map) {
+    return map.second.device == device && map.second.number == number;
+  });
+}
+
+void move_maps(uint64_t device, uint64_t number, Descriptor copy) {
+  const std::lock_guard lock(live_maps().mutex);
+  auto& maps = live_maps().by_start;
+  for (auto next = maps.begin(); next != maps.end();) {
+    const auto map = next++;
+    if (map->second.device != device || map->second.number != number) continue;
+    void* start = const_cast<char*>(map->first);
+    if (mmap(start, map->second.size, PROT_READ, MAP_PRIVATE | MAP_FIXED, copy, 0) == MAP_FAILED) {
+      throw std::filesystem::filesystem_error("cannot map the copy of a file",
+                                              std::error_code(errno, std::generic_category()));
+    }
+    maps.erase(map);
+  }
 }
 
 void File::write(std::span<const Buffer> pieces) {

@@ -84,6 +84,7 @@ def _load(
     map_data: bool,
     threads: int = 0,
     trust_links: bool = False,
+    on_map: Callable[[], None] = lambda: None,
 ) -> ModelProto:
     path = _path_of(f)
     if path is not None and (inputs := command.inputs.get()) is not None:
@@ -93,6 +94,8 @@ def _load(
     for _ in range(_LOAD_ATTEMPTS):
         with _Pin(f) as pin:
             model, external = _read(ModelProto, f, format, map_model, threads)
+            if map_model or (map_data and external):
+                on_map()
             if path is None or not external:
                 return model
             folder = ModelFolder(path, trust_links)
@@ -113,9 +116,9 @@ def _load(
 def as_model(model: ModelOrPath) -> ModelProto:
     """The model itself, or the one at a path, whose data files are mapped, as is a large model."""
     if isinstance(model, str | os.PathLike):
-        # A caller may well go on to write the result with `open(path, "wb")`, which empties a map.
+        # Maps that the caller did not ask for must survive an `open(path, "wb")`.
         is_large = os.path.getsize(model) > _LARGEST_FILE_READ
-        return _load(model, map_model=is_large, map_data=True)
+        return _load(model, map_model=is_large, map_data=True, on_map=system.guard_maps)
     if not isinstance(model, ModelProto):
         raise TypeError(f"expected a model or its path, not {type(model).__name__}")
     return model

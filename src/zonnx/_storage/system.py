@@ -80,6 +80,9 @@ if sys.platform == "win32":
 
         return wrapper  # type: ignore[return-value]
 
+    def guard_maps() -> None:
+        """Windows itself refuses to empty a mapped file."""
+
     def after_fork(action: Callable[[], None]) -> None:
         pass
 
@@ -136,6 +139,12 @@ else:
 
     def releases_maps(function: _F) -> _F:
         return function
+
+    def guard_maps() -> None:
+        """From now on, mapped weights survive this program's emptying their file."""
+        from zonnx._storage import map_guard
+
+        map_guard.install()
 
     def after_fork(action: Callable[[], None]) -> None:
         os.register_at_fork(after_in_child=action)
