@@ -106,15 +106,53 @@ def test_a_mask_that_no_sample_uses_stays_wide():
         "f = MatMul(x, u) p = Mul(f, f) m = MatMul(p, bank) e = Add(m, one) s = Log(e)",
         "f = MatMul(x, u) s = Div(f, full_scale)",
         "f = Mul(x, x) g = Add(f, one) h = Sqrt(g) s = Mul(step, h)",
+        "f = MatMul(x, u) g = MatMul(x, bank) h = Add(f, g) p = Mul(h, h) s = Log(p)",
+        "f = MatMul(x, u) p = Mul(f, f) r = Pow(p, third) s = LpNormalization(r)",
+        "f = Add(x, x) p = Abs(f) m = ReduceMax(p) s = Div(f, m)",
+        """n = Size(x) c = Cast<to = 9>(n) s = If(c) <
+            then_branch = t () => (float[n, 32] l) { f = MatMul(x, u) p = Mul(f, f) l = Log(p) },
+            else_branch = e () => (float[n, 32] r) { r = Tanh(x) }>""",
         "f = Add(x, x) s = LayerNormalization(f, gains)",
     ],
 )
 def test_raw_inputs_are_safe_without_samples(front):
     text = f"g (float[n, 32] x) => (float[n, 32] y) {{ {front} a = MatMul(s, w) y = MatMul(a, w) }}"
-    numbers = {"one": f32(1), "full_scale": f32(255), "step": f32(1e-3)}
+    numbers = {"one": f32(1), "full_scale": f32(255), "step": f32(1e-3), "third": f32(1 / 3)}
     model = weighted(text, u=(32, 32), w=(32, 32), gains=(32,), bank=abs(normal(32, 32)), **numbers)
     result = halved(model, {"x": X["x"] * 32768})
     assert elements_of(result, "MatMul")[-2:] == ["float16"] * 2
+
+
+SPREADS = f32([1] * 31 + [1e6])
+
+
+@pytest.mark.parametrize(
+    ("front", "x"),
+    [
+        ("s = Mul(x, steps)", X["x"] * SPREADS),
+        ("s = MatMul(x, folded)", X["x"] * SPREADS),
+        ("s = Gemm<transB = 1>(x, flipped)", X["x"] * SPREADS),
+        ("c = Sub(x, latitude) s = Mul(c, twenty)", 37.7 + X["x"] / 20),
+    ],
+)
+def test_raw_features_are_safe_without_samples(front, x):
+    text = f"g (float[n, 32] x) => (float[n, 32] y) {{ {front} a = MatMul(s, w) y = MatMul(a, v) }}"
+    folded = normal(32, 32) / SPREADS[:, None]
+    numbers = {"steps": 1 / SPREADS, "latitude": f32(37.7), "twenty": f32(20)}
+    model = weighted(text, w=(32, 32), v=(32, 32), folded=folded, flipped=folded.T, **numbers)
+    assert elements_of(halved(model, {"x": x}), "MatMul")[-2:] == ["float16"] * 2
+
+
+def test_a_front_end_may_have_an_output_of_its_own():
+    text = """g (float[n, 32] x) => (float[n, 32] y, float[n, 32] p) {
+        f = MatMul(x, u) p = Mul(f, f) s = Log(p) y = MatMul(s, w) }"""
+    result = halved(weighted(text, u=(32, 32), w=(32, 32)), {"x": X["x"] * 32768})
+    assert elements_of(result, "MatMul") == ["float32", "float16"]
+
+
+def test_a_sum_of_exponentials_stays_wide():
+    model = layered("t = ReduceLogSumExp(a) b = Add(a, t)")
+    halved(model, {"x": X["x"] * 1000})
 
 
 def test_a_residual_stream_is_no_front_end():

@@ -132,7 +132,8 @@ class Hazards:
         sources = _sources_of_wide_range(node)
         begins = is_a(node, "ReduceSumSquare", "ReduceL2") or _grows_with_sizes(node)
         begins |= bool(sources) and is_a(node, Trait.REDUCTION)
-        self.nodes.update(sources, [node] if sources else [])
+        # onnxruntime lets the exponentials of a 16-bit ReduceLogSumExp overflow.
+        self.nodes.update(sources, [node] if sources or is_a(node, "ReduceLogSumExp") else [])
         if begins or has_epsilon or not varying.isdisjoint(self._statistics):
             self.nodes.add(node)
             if begins or (is_a(node, *_CARRYING) and (has_epsilon or varying <= self._statistics)):

@@ -1,7 +1,7 @@
 """float16 and bfloat16: every node that safely can, with as few casts as that allows."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from zonnx._inference.signature_checks import takes
 from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._registry import Trait, operator_of
 from zonnx.passes._facts import is_a, is_plain, is_quantized
-from zonnx.passes._quantize.floats.front_end import front_ends
+from zonnx.passes._quantize.floats.front_end import FrontEnd
 from zonnx.passes._quantize.floats.hazards import Hazards, measured_ranges
 from zonnx.passes._quantize.floats.min_cut import first_side
 from zonnx.passes._quantize.floats.retyping import Casts, converted, retype
@@ -56,8 +56,15 @@ class Float16(Mode):
             _HEADROOM if job.has_real_samples else _INVENTED_HEADROOM,
         )
         wide = job.kept | self._hazards.nodes
+        self._exact_weights: set[Value] = set()
         if not job.has_real_samples and self._narrow.type_string == "float16":
-            wide |= front_ends(job.model.graph, self._hazards.bounds_result)
+            front_end = FrontEnd(job.model.graph, self._hazards.bounds_result)
+            wide |= front_end.scaling()
+            wide |= set() if job.convert_io else front_end.before_any_product()
+            # Their tiny weights would lose digits, but the model must still shrink.
+            scalers = {node.inputs[1] for node in front_end.folded_scalers()}
+            if 2 * _element_count(scalers) <= _element_count(_float_weights(job)):
+                self._exact_weights = scalers
         allowed = (node for node in job.model.walk() if node not in wide)
         self._ports = {node: ports for node in allowed if (ports := self._ports_of(node))}
         # Narrowing these is the point. The other nodes go wherever that takes fewer casts.
@@ -91,9 +98,7 @@ class Float16(Mode):
         Its filters cancel the offset of raw inputs only while they have all their digits.
         """
         products = {
-            node: sum(math.prod(v.weight.shape) for v in node.inputs if v.weight is not None)
-            for node in self._heavy
-            if operator_of(node).cost
+            node: _element_count(node.inputs) for node in self._heavy if operator_of(node).cost
         }
         inputs = {v for v in self._job.model.graph.inputs if v.element is FLOAT and not v.weight}
         stems = [node for node in products if node.inputs[0] in inputs]
@@ -188,7 +193,7 @@ class Float16(Mode):
             operator_of(node).cost or is_a(node, Trait.MOVES) or node in self._ports
             for node in value.consumers
         )
-        return only_weighs and self._hazards.can_store(value)
+        return only_weighs and value not in self._exact_weights and self._hazards.can_store(value)
 
     def _is_narrow_input(self, value: Value) -> bool:
         return self._job.convert_io and value.element is FLOAT and value.weight is None
@@ -216,6 +221,10 @@ class Bfloat16(Float16):
 def _float_weights(job: Job) -> Iterator[Value]:
     for graph in graphs_of(job.model):
         yield from (v for v in graph.initializers if v.element is FLOAT and v.is_constant)
+
+
+def _element_count(values: Iterable[Value]) -> int:
+    return sum(math.prod(value.weight.shape) for value in values if value.weight is not None)
 
 
 def _is_large(value: Value) -> bool:
