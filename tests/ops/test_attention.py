@@ -11,6 +11,7 @@ from zonnx._inference.policy import BY_NAME
 from zonnx._workbench import gate
 from zonnx._workbench.cases import Case, cases_of
 from zonnx._workbench.comparison import difference
+from zonnx.ops._rewrite import NotExpressible
 from zonnx.ops._shapes import InferenceError
 from zonnx.passes._convert.converter import convert_node
 
@@ -77,7 +78,12 @@ def test_converts_when_no_size_is_known(operator, opset):
             value.info = None
         infer(model, BY_NAME, strict=True)
         model.opsets[""] = opset
-        convert_node(next(iter(model.graph)), model.opsets)
+        node = next(iter(model.graph))
+        if opset < 23 <= node.opset < 25 and node.attributes.get("is_causal") and node.input(4):
+            with pytest.raises(NotExpressible, match="a cache and one query"):
+                convert_node(node, model.opsets)
+            continue
+        convert_node(node, model.opsets)
         assert difference(Case("", to_proto(model), case.feeds).run(), case.run()) is None, (
             case.name
         )

@@ -28,6 +28,63 @@ def test_the_result_is_kept(text, x, own, wanted):
     np.testing.assert_array_equal(after, before)
 
 
+def log_sum_exp(element):
+    return f"g ({element}[N, 2] x) => (y) {{ y = ReduceLogSumExp<axes = [1], keepdims = 0>(x) }}"
+
+
+@pytest.mark.parametrize("wanted", [18, 28])
+@pytest.mark.parametrize(("element", "dtype"), [("float", np.float32), ("float16", np.float16)])
+def test_a_sum_of_exponentials_stays_finite(element, dtype, wanted):
+    model = convert_version(model_of(log_sum_exp(element), 13), wanted)
+    (y,) = run_ort(model, {"x": dtype([[800, 800], [-800, -800], [-np.inf, -np.inf]])})
+    np.testing.assert_allclose(y, np.log(2) + np.array([800, -800, -np.inf]), rtol=1e-3)
+
+
+@pytest.mark.parametrize("is_constant", [True, False])
+@pytest.mark.parametrize("scales", [(1.1, 0.6), (1.5, 0.6), (1.1, 1.1), (0.3, 1.2), (2.0, 3.0)])
+def test_a_small_growth_beside_a_shrinking(scales, is_constant):
+    ports = f") => (y) <float[2] s = {{{scales[0]}, {scales[1]}}}>"
+    ports = ports if is_constant else ", float[2] s) => (y)"
+    model = model_of(f"g (float[H, W] x{ports} {{ y = Resize(x, s) }}", 10)
+    converted = convert_version(model, 13)
+    for height, width in (4, 5), (7, 4), (12, 11):
+        feed = {"x": np.arange(height * width, dtype=np.float32).reshape(height, width)}
+        feed |= {} if is_constant else {"s": np.float32(scales)}
+        np.testing.assert_array_equal(run_ort(converted, feed), run_ort(model, feed))
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "nearest"])
+@pytest.mark.parametrize("grid", [(2, 3, 4), (0, 3, 4), (2, 0, 4), (2, 3, 0)])
+def test_sampling_at_no_points_or_beside_an_infinite_edge(mode, grid):
+    text = f"""g (float[N, 2, 3, 3] x, float[N, H, W, 2] grid) => (y) {{
+        y = GridSample<mode = "{mode}">(x, grid) }}"""
+    model, rng = model_of(text, 16), np.random.default_rng(0)
+    x = rng.random((grid[0], 2, 3, 3), np.float32)
+    x[:, 0, 0] = np.inf
+    feed = {"x": x, "grid": np.float32(rng.uniform(-2, 2, (*grid, 2)))}
+    (before,), (after,) = (run_ort(m, feed) for m in (model, convert_version(model, 13)))
+    np.testing.assert_allclose(after, before, atol=1e-6, strict=True)
+
+
+def test_a_point_that_is_not_finite_spares_the_others():
+    text = "g (float[1, 1, 1, 1] x, float[1, 1, 3, 2] grid) => (y) { y = GridSample(x, grid) }"
+    grid = np.float32([[[[np.nan, 0], [np.inf, 0], [0, 0]]]])
+    feed = {"x": np.full((1, 1, 1, 1), 5, np.float32), "grid": grid}
+    (y,) = run_ort(convert_version(model_of(text, 16), 13), feed)
+    assert y[0, 0, 0, 2] == 5
+
+
+@pytest.mark.parametrize("wanted", [23, 24])
+@pytest.mark.parametrize("rows", [1, "M"])
+def test_a_mask_that_all_queries_share(rows, wanted):
+    text = f"""g (float[1, 2, S, 4] q, float[1, 1, {rows}, S] mask) => (y) {{
+        y = Attention(q, q, q, mask) }}"""
+    model, rng = model_of(text, 25), np.random.default_rng(0)
+    feed = {"q": rng.random((1, 2, 3, 4), np.float32), "mask": rng.random((1, 1, 1, 3), np.float32)}
+    after = run_ort(convert_version(model, wanted), feed)
+    np.testing.assert_allclose(after, run_ort(model, feed), rtol=1e-5)
+
+
 def pool(size, attributes):
     return f"g (float[1, 1, {size}] x) => (y) {{ y = AveragePool<{attributes}>(x) }}"
 
@@ -57,6 +114,7 @@ VOLUME = """g (float[1, 8, 8] x) => (y) <int64[3] size = {4, 4, 4}, int64[3] blo
         (attention(1, 3), 23, 25, 24),
         (attention("S", "S"), 23, 21, 23),
         (TOP_K, 13, 10, 11),
+        (log_sum_exp("int32"), 13, 28, 27),
         (VOLUME, 21, 17, 18),
     ],
 )

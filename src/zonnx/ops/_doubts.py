@@ -663,6 +663,13 @@ def _undefined_cast(node: Node) -> Doubt | None:
 
 
 @_doubts("ReduceLogSumExp")
+def _exponentials_of_integers(node: Node) -> Doubt | None:
+    if _kind(node.inputs[0]) in ("int", "uint"):
+        return Doubt("onnxruntime truncates each exponential of an integer", changes_at=[28])
+    return None
+
+
+@_doubts("ReduceLogSumExp")
 def _overflowing_exponentials(node: Node) -> Doubt | None:
     x = _elements(node.inputs[0]) if node.opset >= 28 else None
     if x is not None and np.any(np.abs(widened(x)) > _SAFE_EXPONENT):

@@ -183,9 +183,18 @@ def pad_mask_explicitly(
 
 
 @downgrade("Attention", below=25)
-def leave_doubts_to_the_body(op: Rewriter, *_: Value | None) -> None:
-    """onnxruntime runs version 25 as its body, and departs from that in the earlier ones."""
+def suit_the_kernel(
+    op: Rewriter, q: Value, k: Value, v: Value, mask: Value | None, *rest: Value | None
+) -> Any:
+    """onnxruntime runs version 25 as its body. Its kernel for the earlier ones departs from that,
+    and needs a row of the mask for each query.
+    """
     require_certain(op.node)
+    if mask is None or (q.shape and (mask.shape or ())[-2:-1] == q.shape[-2:-1]):
+        return None
+    if mask.shape and len(mask.shape) > 1 and _dims.differ(mask.shape[-2], 1):
+        return None
+    return op.same_outputs(q, k, v, op.Expand(mask, vector(op, size_of(op, q, -2), 1)), *rest)
 
 
 @upgrade("Attention", to=25)

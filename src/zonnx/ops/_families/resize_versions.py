@@ -14,6 +14,8 @@ from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array, known_shap
 became_input("Upsample", at=9, scales=1)
 
 _NOTHING = np.zeros(0, np.float32)
+# A scale from this on changes the size of every axis that has several pixels.
+_LEAST_SURE_GROWTH = 1.5
 
 
 @upgrade("Upsample", to=7)
@@ -59,7 +61,13 @@ def state_old_conventions(op: Rewriter, x: Value, scales: Value, *, mode: str) -
     known = scales.array
     if known is not None and ((known >= 1).all() or (known <= 1).all()):
         return resized(x, scales, "floor" if (known >= 1).all() else "ceil")
-    return resized(resized(x, op.Min(scales, 1.0), "ceil"), op.Max(scales, 1.0), "floor")
+    shrunk, growth = resized(x, op.Min(scales, 1.0), "ceil"), op.Max(scales, 1.0)
+    if known is not None and (known[known > 1] >= _LEAST_SURE_GROWTH).all():
+        return resized(shrunk, growth, "floor")
+    # onnxruntime skips a node that changes no size, so the shrunk axes are doubled for this one.
+    doubling = op.Where(op.Less(scales, 1.0), op.constant(2, scales), op.constant(1, scales))
+    grown = resized(shrunk, op.Mul(growth, doubling), "floor")
+    return resized(grown, op.Reciprocal(doubling), "floor")
 
 
 @downgrade("Resize", below=11)

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from zonnx.ops._families._interpolation import (
     saturated,
     zero_outside,
 )
+from zonnx.ops._families._sizes_in_graphs import vector
 from zonnx.ops._families._wider_types import at_least_float32, cast_back, has_kind
 from zonnx.ops._families._windows import slides, split_image, tiles
 from zonnx.ops._families.convolution import TILE, add_bias, conv_cost, conv_shape
@@ -133,45 +134,63 @@ def gather_neighbours(
         raise NotExpressible(f"its mode is {mode!r}, with {padding_mode!r} padding")
     if not has_kind(x, "float"):
         raise NotExpressible(f"{x.name!r} is not known to hold floats")
-    shape, field = op.Shape(x), op.Reshape(at_least_float32(op, grid), [0, 1, -1, 2])
-    width = op.Gather(shape, 3)
+    shape, field = op.Shape(x), at_least_float32(op, grid)
+    height, width = op.Gather(shape, 2), op.Gather(shape, 3)
     rows, columns = (
         _tap_nodes(op, op.Gather(field, index, axis=3), size, mode, padding_mode, align_corners)
-        for index, size in ((1, op.Gather(shape, 2)), (0, width))
+        for index, size in ((1, height), (0, width))
     )
-    pixels = op.Reshape(x, [0, 0, -1])
-    planes = op.Slice(shape, [0], [2])
+    # Sizes are spelled out, since -1 has no meaning in an empty tensor.
+    pixels = op.Reshape(x, vector(op, 0, 0, op.Mul(height, width)))
+    planes, points = op.Slice(shape, [0], [2]), op.Slice(op.Shape(grid), [1], [3])
     each_channel = op.Concat(planes, [1], axis=0)
+
+    def in_a_row(value: Value) -> Value:
+        return op.Unsqueeze(op.Flatten(value), [1])
+
     terms = []
-    for (row, row_weight), (column, column_weight) in itertools.product(rows, columns):
-        places = op.Expand(op.Add(op.Mul(row, width), column), each_channel)
-        weight = cast_back(op, op.Mul(row_weight, column_weight), x)
-        terms.append(op.Mul(op.GatherElements(pixels, places, axis=2), weight))
-    points = op.Slice(op.Shape(grid), [1], [3])
-    return op.Reshape(op.Sum(*terms), op.Concat(planes, points, axis=0))
+    for row, column in itertools.product(rows, columns):
+        places = op.Expand(in_a_row(op.Add(op.Mul(row.place, width), column.place)), each_channel)
+        found = op.GatherElements(pixels, places, axis=2)
+        if row.weight and column.weight:
+            found = op.Mul(found, cast_back(op, in_a_row(op.Mul(row.weight, column.weight)), x))
+        if row.is_inside and column.is_inside:
+            # A weight of zero would not hide an infinity or a NaN at the edge.
+            is_inside = in_a_row(op.And(row.is_inside, column.is_inside))
+            found = op.Where(is_inside, found, op.constant(0, like=x))
+        terms.append(found)
+    return op.Reshape(op.Sum(*terms), op.Concat(planes, points, axis=0), allowzero=1)
+
+
+class _Tap(NamedTuple):
+    place: Value
+    weight: Value | None
+    """None for the only tap."""
+    is_inside: Value | None
+    """None if a place outside reads the border."""
 
 
 def _tap_nodes(
     op: Rewriter, coordinates: Value, size: Value, mode: str, padding: str, align_corners: int
-) -> list[tuple[Value, Value]]:
-    """`_grid_taps` as nodes: an index and a weight for each tap."""
+) -> list[_Tap]:
+    """`_grid_taps` as nodes."""
     zero, half, one = (op.constant(number, like=coordinates) for number in (0, 0.5, 1))
     length = cast_back(op, size, coordinates)
     last = op.Sub(length, one)
     points = op.Mul(op.Mul(op.Add(coordinates, one), half), last if align_corners else length)
     points = points if align_corners else op.Sub(points, half)
     if mode == "nearest":
-        taps = [(op.Round(points), one)]
+        taps: list[tuple[Value, Value | None]] = [(op.Round(points), None)]
     else:
         below = op.Floor(points)
         fraction = op.Sub(points, below)
         taps = [(below, op.Sub(one, fraction)), (op.Add(below, one), fraction)]
     made = []
     for place, weight in taps:
-        inside = op.Min(op.Max(place, zero), last)
-        if padding == "zeros":
-            weight = op.Where(op.Equal(inside, place), weight, zero)
-        made.append((op.Cast(inside, to=TensorProto.INT64), weight))
+        # Max would let NaN through, which is no index.
+        inside = op.Min(op.Where(op.Greater(place, zero), place, zero), last)
+        is_inside = op.Equal(inside, place) if padding == "zeros" else None
+        made.append(_Tap(op.Cast(inside, to=TensorProto.INT64), weight, is_inside))
     return made
 
 
