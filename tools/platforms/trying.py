@@ -12,16 +12,12 @@ from pathlib import Path
 from tools.platforms.building import ROOT
 from tools.platforms.targets import Interpreter, Target
 
-_PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+_SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+_PROJECT = _SETTINGS["project"]
 _TEST_TOOLS = {
-    "filelock",
-    "hypothesis",
-    "netron",
-    "onnx",
-    "onnxruntime",
-    "protobuf",
-    "pytest",
-    "pytest-timeout",
+    *(name.partition("==")[0] for name in _SETTINGS["tool"]["cibuildwheel"]["test-requires"]),
+    "netron",  # for the commands' tests, which a release does not run
+    "protobuf",  # which onnx would bring, but not at its pin
 }
 
 _MODEL = """<ir_version: 10, opset_import: ["": 18]>
