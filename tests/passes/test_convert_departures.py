@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import zonnx
+import zonnx.codegen
 from tests.support.runtime import run_ort
 from tests.support.text_models import model_of
 from zonnx.checker import ValidationError
@@ -38,6 +39,11 @@ def test_a_sum_of_exponentials_stays_finite(element, dtype, wanted):
     model = convert_version(model_of(log_sum_exp(element), 13), wanted)
     (y,) = run_ort(model, {"x": dtype([[800, 800], [-800, -800], [-np.inf, -np.inf]])})
     np.testing.assert_allclose(y, np.log(2) + np.array([800, -800, -np.inf]), rtol=1e-3)
+
+
+def test_generated_code_keeps_its_own_sum_of_exponentials(tmp_path):
+    path = zonnx.codegen.generate(model_of(log_sum_exp("float"), 13), "torch", tmp_path)
+    assert "logsumexp(" in path.read_text()
 
 
 @pytest.mark.parametrize("is_constant", [True, False])

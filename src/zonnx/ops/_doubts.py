@@ -84,6 +84,14 @@ def doubt_between(node: Node, opset: int) -> Doubt | None:
     return next(crossed, None)
 
 
+def loses_its_kernel(node: Node, opset: int) -> bool:
+    """Whether onnxruntime would go from a stable kernel to the standard's body, which overflows."""
+    if node.op_type != "ReduceLogSumExp" or node.domain:
+        return False
+    element = node.inputs[0].element
+    return node.opset < (18 if element and element.name == "FLOAT16" else 28) <= opset
+
+
 def _listed_doubts(node: Node) -> Iterator[Doubt]:
     for check in _checks.get((node.domain, node.op_type), ()):
         try:
@@ -665,7 +673,7 @@ def _undefined_cast(node: Node) -> Doubt | None:
 @_doubts("ReduceLogSumExp")
 def _exponentials_of_integers(node: Node) -> Doubt | None:
     if _kind(node.inputs[0]) in ("int", "uint"):
-        return Doubt("onnxruntime truncates each exponential of an integer", changes_at=[28])
+        return Doubt("onnxruntime truncates each exponential of an integer")
     return None
 
 

@@ -1,7 +1,7 @@
 """The Reduce operators, ArgMax and ArgMin."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,7 @@ from zonnx.ops._arrays import Array, cast_like, finite_range, is_float, widened
 from zonnx.ops._families import _computed_axes as computed
 from zonnx.ops._families import _exact as exact
 from zonnx.ops._families._axes import count_axis_from_front
-from zonnx.ops._families._wider_types import (
-    at_least_float32,
-    cast_back,
-    cast_to,
-    gained_types,
-    type_name,
-)
+from zonnx.ops._families._wider_types import at_least_float32, cast_back, cast_to, gained_types
 from zonnx.ops._families.arithmetic import divide
 from zonnx.ops._registry import (
     Trait,
@@ -30,7 +24,6 @@ from zonnx.ops._registry import (
     same_meaning,
     shape_rule,
     trait,
-    upgrade,
     value_rule,
 )
 from zonnx.ops._rewrite import Rewriter, known_array, known_shape
@@ -175,23 +168,6 @@ def log_sum_body(op: Rewriter, x: Value, axes: Value | None, **attributes: Any) 
     return cast_back(op, op.Log(op.ReduceSum(at_least_float32(op, x), axes, **attributes)), x)
 
 
-@upgrade("ReduceLogSumExp", to=18)
-def exponentiate_halves_in_float32(
-    op: Rewriter, x: Value, *, axes: Sequence[int] | None, keepdims: int
-) -> Value | None:
-    """From here on, onnxruntime lets the exponentials of float16 overflow."""
-    if type_name(x) != "float16":
-        return None
-    wide = op.ReduceLogSumExp(cast_to(op, x, "float"), axes or None, keepdims=keepdims)
-    return cast_back(op, wide, x)
-
-
-@upgrade("ReduceLogSumExp", to=28)
-def subtract_the_peak(op: Rewriter, x: Value, axes: Value | None, **attributes: Any) -> Value:
-    """From here on, onnxruntime lets the exponentials of every type overflow."""
-    return log_sum_exp_body(op, x, axes, **attributes)
-
-
 @function_body("ReduceLogSumExp", since=18)
 def log_sum_exp_body(op: Rewriter, x: Value, axes: Value | None, **attributes: Any) -> Value:
     numbers = at_least_float32(op, x)
@@ -206,7 +182,7 @@ def log_sum_exp_body(op: Rewriter, x: Value, axes: Value | None, **attributes: A
 became_input("ReduceSum", at=13, axes=1)
 became_input(*_BESIDES_SUM, at=18, axes=1)
 same_meaning(*_BESIDES_SUM, *ARG_FAMILY, at=[13])
-same_meaning("ReduceLogSum", at=[28])
+same_meaning("ReduceLogSum", "ReduceLogSumExp", at=[28])
 gained_types("ReduceMax", "ReduceMin", at=12, int8="int32", uint8="int32")
 
 

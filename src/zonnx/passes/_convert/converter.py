@@ -18,7 +18,7 @@ from zonnx._inference.signature_checks import misfit
 from zonnx._messages import AttributeProto, ModelProto
 from zonnx._signatures import OpSchema
 from zonnx._storage.files import ModelOrPath
-from zonnx.ops._doubts import doubt_in_function, require_certain
+from zonnx.ops._doubts import doubt_in_function, loses_its_kernel, require_certain
 from zonnx.ops._registry import DIALECT
 from zonnx.ops._rewrite import NotExpressible
 from zonnx.passes._convert.adapt import convert_node, expand, is_withdrawn
@@ -228,6 +228,8 @@ class _Converter:
         # Types that the node's own version does not take are the checker's business.
         checks_types = schema is None or unsupported_type(node, schema) is None
         try:
+            if loses_its_kernel(node, self._opsets[""]) and not has_references(node):
+                return self._spelled_out(node)
             return convert_node(node, self._opsets, checks_types=checks_types)
         except NotExpressible as error:
             if situation not in self._nearest:
@@ -236,6 +238,12 @@ class _Converter:
             obstacle = Obstacle(f"{place}{node}", str(error), node.domain, self._nearest[situation])
             self._obstacles[obstacle] = None
             return []
+
+    def _spelled_out(self, node: Node) -> list[Node]:
+        require_certain(node)
+        made = [node] if node.opset >= DIALECT else convert_node(node, {"": DIALECT})
+        parts = [p for new in made for p in (expand(new) if new.op_type == node.op_type else [new])]
+        return [new for part in parts for new in convert_node(part, self._opsets)]
 
     def _expand(self, node: Node, place: str) -> None:
         """A node stays if it is in doubt, or its body needs a type or a rank that is not known."""
