@@ -63,22 +63,24 @@ class Tree:
             if not member.path:
                 home = paths.common_prefix(*readers[variable])
                 self._add(variable, member, self._free_path(home, member.name))
-        placed = [self.paths[variable] for variable, _ in used]
+        for variable, _ in used:
+            self._link(self.paths[variable])
         for alias in aliases:
             if alias.path and self._has_room(alias.path):
                 self.leaves[alias.path] = alias
-                placed.append(alias.path)
-        for path in placed:
-            for prefix in paths.prefixes(path):
-                self.children[prefix][path[len(prefix)]] = None
+                self._link(alias.path)
+        self._lengths = {
+            path: max(map(int, names)) + 1
+            for path, names in self.children.items()
+            if all(map(paths.is_index, names))
+        }
 
     def is_list(self, path: Scope) -> bool:
         """Whether all that the module holds is numbered."""
-        names = self.children.get(path)
-        return bool(names) and all(map(paths.is_index, names or ()))
+        return path in self._lengths
 
     def length(self, path: Scope) -> int:
-        return max(map(int, self.children[path])) + 1
+        return self._lengths[path]
 
     def tensors(self) -> Iterator[tuple[Scope, Weight, Scope | None]]:
         """The key of each, its contents, and an earlier key that it is tied to."""
@@ -90,8 +92,12 @@ class Tree:
                 yield key, weight, None if first == key else first
 
     def _has_room(self, path: Scope) -> bool:
-        is_module = any(paths.is_within(leaf, path) for leaf in self.leaves)
-        return not is_module and self.leaves.keys().isdisjoint(paths.prefixes(path))
+        is_taken = path in self.children or path in self.leaves
+        return not is_taken and self.leaves.keys().isdisjoint(paths.prefixes(path))
+
+    def _link(self, path: Scope) -> None:
+        for prefix in paths.prefixes(path):
+            self.children[prefix][path[len(prefix)]] = None
 
     def _add(self, variable: str, member: Member, path: Scope) -> None:
         self.leaves[path], self.paths[variable] = member, path
