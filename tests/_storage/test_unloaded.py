@@ -25,6 +25,7 @@ from tests.support.weighted import (
 from zonnx import ir, numpy_helper
 from zonnx._core import ValidationError
 from zonnx.external_data_helper import save_external_data, set_external_data
+from zonnx.reference import ReferenceEvaluator
 
 
 def unloaded(path, **options):
@@ -249,6 +250,37 @@ def test_a_pickle_of_any_part_remembers_its_folder(source, target, wrap, unwrap)
     put_model(target.parent, external=True, seed=5)
     zonnx.save(model, target)
     assert_weights(zonnx.load(target))
+
+
+def unloaded_adder(folder, addend, *, in_function):
+    """Two of these differ only in their data files."""
+    body = "{ c = Constant<value = float[1] {0}>() y = Add(x, c) }"
+    function = f'<domain: "my", opset_import: ["": 21]> F (x) => (y) {body}'
+    model = zonnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["": 21, "my": 1]> g (float[256] x) => (float[256] y) '
+        + (f"{{ y = my.F(x) }} {function}" if in_function else body)
+    )
+    constant = (model.functions[0] if in_function else model.graph).node[0]
+    constant.attribute[0].t.CopyFrom(zonnx.numpy_helper.from_array(np.full(256, addend, "f4")))
+    folder.mkdir()
+    zonnx.save(model, folder / "m.onnx", save_as_external_data=True, convert_attribute=True)
+    return unloaded(folder / "m.onnx")
+
+
+@pytest.mark.filterwarnings("ignore:the weights are in")
+def test_constants_from_two_folders_are_not_duplicates(tmp_path, target):
+    pair = (unloaded_adder(tmp_path / str(n), n, in_function=False) for n in (1, 2))
+    merged = zonnx.compose.merge_models(*pair, [("y", "x")], prefix1="a", prefix2="b")
+    zonnx.save(zonnx.simplify(merged), target)
+    (result,) = ReferenceEvaluator(zonnx.load(target)).run(None, {"ax": np.zeros(256, "f4")})
+    assert (result == 3).all()
+
+
+def test_functions_from_two_folders_are_not_one(tmp_path):
+    first, second = (unloaded_adder(tmp_path / str(n), n, in_function=True) for n in (1, 2))
+    second = zonnx.compose.add_prefix(second, "b", rename_functions=False)
+    with pytest.raises(ValueError, match="different functions named 'F'"):
+        zonnx.compose.merge_models(first, second, [("y", "bx")])
 
 
 def test_such_bytes_are_like_any_others(source):

@@ -16,6 +16,7 @@ from zonnx._core import Message
 from zonnx._graph.types import type_of_tensor
 from zonnx._messages import AttributeProto, SparseTensorProto, TensorProto
 from zonnx._signatures import OpSchema
+from zonnx._storage.external import origins_in
 
 _MAX_KEY_BYTES = 1024
 
@@ -80,7 +81,9 @@ def key(value: Any) -> Hashable:
     if isinstance(first, float):  # by their bits, since 0.0 and -0.0 compare equal
         return float, value is first, array("d", [value] if value is first else value).tobytes()
     if isinstance(value, Message):
-        return value.SerializeToString() if value.ByteSize() <= _MAX_KEY_BYTES else _Identity(value)
+        if value.ByteSize() > _MAX_KEY_BYTES:
+            return _Identity(value)
+        return value.SerializeToString(), origins_in(value)
     if isinstance(first, Message) or isinstance(value, list):
         return tuple(map(key, value))
     return value if isinstance(value, Hashable) else _Identity(value)

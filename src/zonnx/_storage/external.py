@@ -53,6 +53,11 @@ def read_external(
     return _core.read_external([tensor], base_dir, mmap, 0)[0]
 
 
+def origins_in(message: _core.Message) -> tuple[_core._Origin | None, ...]:
+    """The folders of its unloaded tensors. Equal messages hold other weights where these differ."""
+    return tuple(map(_core.origin_of, _core.external_tensors(message)))
+
+
 def embed_external(model: ModelProto, base_dir: StrOrBytesPath, *, mmap: bool = False) -> int:
     """Makes all external tensors ordinary ones, or none if it raises. Returns their number."""
     if tensors := _core.external_tensors(model):

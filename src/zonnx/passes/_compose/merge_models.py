@@ -7,6 +7,7 @@ from zonnx._graph.exporter import function_to_proto
 from zonnx._graph.graph import Model
 from zonnx._graph.importer import opsets_of
 from zonnx._messages import GraphProto, ModelProto
+from zonnx._storage.external import origins_in
 from zonnx._text.spelling import listed
 from zonnx.passes._convert.converter import converted
 from zonnx.passes._declarations import free_initializers
@@ -64,7 +65,10 @@ def merge_surroundings(first: Model, second: Model) -> None:
             )
     for key, function in second.functions.items():
         known = first.functions.setdefault(key, function)
-        if known is not function and function_to_proto(known) != function_to_proto(function):
+        if known is function:
+            continue
+        ours, theirs = function_to_proto(known), function_to_proto(function)
+        if ours != theirs or origins_in(ours) != origins_in(theirs):
             raise ValueError(
                 f"the models have different functions named {function.name!r}: "
                 "give one of them a prefix"
