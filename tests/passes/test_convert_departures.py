@@ -105,6 +105,10 @@ OVERSIZED = "kernel_shape = [4], strides = [2], count_include_pad = 1"
 SPARSE = 'kernel_shape = [1], strides = [2], auto_pad = "SAME_UPPER"'
 SELF_ATTENTION = attention("S", 1).replace("(q, k, k,", "(q, q, q,")
 TOP_K = "g (float[9] x) => (v, i) <int64[1] k = {3}> { v, i = TopK<sorted = 0>(x, k) }"
+REVERSAL = """g (float[6] x) => (y) {
+    far = Constant<value = int64[1] {9223372036854775807}>()
+    back = Constant<value = int64[1] {-1}>()
+    y = Slice(x, far, far, back, back) }"""
 VOLUME = """g (float[1, 8, 8] x) => (y) <int64[3] size = {4, 4, 4}, int64[3] block = {2, 2, 2}> {
     y = Col2Im<dilations = [2, 2, 2]>(x, size, block) }"""
 
@@ -120,6 +124,7 @@ VOLUME = """g (float[1, 8, 8] x) => (y) <int64[3] size = {4, 4, 4}, int64[3] blo
         (attention(1, 3), 23, 25, 24),
         (attention("S", "S"), 23, 21, 23),
         (TOP_K, 13, 10, 11),
+        (REVERSAL, 13, 7, 10),
         (log_sum_exp("int32"), 13, 28, 27),
         (VOLUME, 21, 17, 18),
     ],

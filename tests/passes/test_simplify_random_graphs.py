@@ -41,7 +41,7 @@ def test_one_run_leaves_nothing_for_a_second(seed):
 
 def test_the_models_give_every_pass_some_work():
     idle = {pass_.__name__ for pass_ in zonnx.passes.pipeline()}
-    for seed in range(1000):
+    for seed in 917, *range(1000):  # the first is one of the few with a Swish
         zonnx.simplify(Case(seed).model, trace=lambda change: idle.discard(change.pass_name))
         if not idle:
             break

@@ -40,6 +40,7 @@ def test_the_folded_size_of_a_resize_is_rounded_down():
         "p = Mul(x, three)  q = Div(p, ten)  y = Ceil(q)",
         "p = Div(x, three)  q = Div(p, ten)  t = Transpose(q)  n = Neg(t)  y = Floor(n)",
         "s = Add(x, zero)  y = Reciprocal(s)",
+        "p = Mul(x, tenth)  q = Mul(p, tenth)  y = Sin(q)",
         "p = Mul(x, huge)  y = Div(p, huge)",
         "p = Mul(x, three)  q = Mul(p, tenth)  y = local.Up(q)",
         "l = Log(powers)  b = Log(ten)  q = Div(l, b)  e = Exp(l)  s = Add(q, e)  y = Floor(s)",
@@ -88,6 +89,13 @@ def test_attention_gives_nan_and_zeros_in_the_same_places(guard, spoilt, number)
     simplified = zonnx.simplify(model)
     assert "Attention" in op_types(simplified.graph)
     assert_same_results(simplified, model, **feed)
+
+
+def test_a_function_before_opset_9_gets_no_constant_of_integers():
+    text = """g (float[2, 3] x) => (float[1, 1, 6] y) { y = local.F(x) }
+        def F (a) => (c) { b = Flatten<axis = 0>(a)  c = Unsqueeze<axes = [0]>(b) }"""
+    model = model_of(text, 8)
+    assert_same_results(zonnx.simplify(model), model, x=NEGATIVE[:6].reshape(2, 3))
 
 
 def test_an_even_split_gets_the_count_that_opset_18_demands():

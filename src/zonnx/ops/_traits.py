@@ -44,6 +44,8 @@ class Trait(Enum):
     """
     POLE = auto()
     """It is a step only near a point where it is infinite or its domain ends, as Log is near 0."""
+    PERIODIC = auto()
+    """The error of its result grows with the size of its input, as that of Sin does."""
     CORRECTLY_ROUNDED = auto()
     """Its results are exact or rounded once, so every runtime gives the same bits."""
     RANDOM = auto()

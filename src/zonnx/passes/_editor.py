@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 from zonnx import _signatures
 from zonnx._graph.builder import Builder
-from zonnx._graph.graph import Model
+from zonnx._graph.graph import Function, Model
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx._inference.engine import MISFIT, Inference
@@ -99,7 +99,8 @@ class Editor(OpsetBuilder):
                 raise InvalidEdit(f"it makes an invalid {new.op_type}: {fault}")
             raise NotExpressible(fault)
         self._inference.node(new)
-        if schema is None or new.op_type == "Constant":  # one of any type can become an initializer
+        # A Constant of any type can become an initializer, but a function has none.
+        if schema is None or (new.op_type == "Constant" and not isinstance(new.graph, Function)):
             return
         if fault := _validity.mixed_types(new, schema):
             raise InvalidEdit(f"it makes an invalid {new.op_type}: {fault}")

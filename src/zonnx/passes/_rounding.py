@@ -20,6 +20,7 @@ def ahead_of_steps(model: Model, *, poles: bool = True) -> set[Value]:
     """The floats that reach a step through operators that work on each element or move it.
 
     Without `poles`, a step that is smooth away from one point, as a divisor is, does not count.
+    Nor does a periodic function, which is smooth until its input is huge.
     """
     callers: defaultdict[Graph, list[Node]] = defaultdict(list)
     at_jumps: list[Value] = []
@@ -27,6 +28,7 @@ def ahead_of_steps(model: Model, *, poles: bool = True) -> set[Value]:
     for node in model.walk():
         for graph in _bodies(node, model):
             callers[graph].append(node)
+        at_poles += node.inputs if has_trait(node, Trait.PERIODIC) else ()
         (at_poles if has_trait(node, Trait.POLE) else at_jumps).extend(_stepped_inputs(node, model))
     reaching = _sources(at_jumps, _CARRYING + _TOTALS, callers, model)
     return reaching | _sources(at_poles, _CARRYING, callers, model) if poles else reaching

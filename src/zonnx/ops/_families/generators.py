@@ -97,7 +97,9 @@ def become_initializer(op: Rewriter, *, value: Any) -> Value | None:
     if has_kind(result, "float"):
         return None
     if not isinstance(op.graph, Function) and not result.is_output:
-        return op.graph.add_initializer(Value(result.name, result.type), value)
+        stored = op.graph.add_initializer(Value(result.name), value)
+        stored.type = result.type  # with its elements, which its readers' doubts go by
+        return stored
     array = known_array(result)
     if array.dtype.kind not in "iub" or np.any(np.abs(array.astype(np.float64)) >= 2**53):
         raise NotExpressible("its value does not fit a float type")

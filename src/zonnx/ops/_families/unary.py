@@ -80,6 +80,7 @@ trait(Trait.IDEMPOTENT, "Abs", *_STAIRCASES)
 trait(Trait.SELF_INVERSE, "Neg")
 trait(Trait.STEP, *_STAIRCASES)
 trait(Trait.POLE, *_SINGULAR)
+trait(Trait.PERIODIC, "Cos", "Sin", "Tan")
 trait(Trait.CORRECTLY_ROUNDED, *_STAIRCASES, "Sqrt", "Reciprocal", "Neg", "Abs")
 
 

@@ -22,7 +22,6 @@ _CONSTANT_HEADROOM = 64
 # A result that is this many times smaller than its terms has lost half of a float16's digits.
 _CANCELLATION = 32
 _CARRYING = Trait.ELEMENTWISE, Trait.MOVES, Trait.REDUCTION
-_PERIODIC = "Cos", "Sin", "Tan"
 _BOUNDED = "Atan", "Cos", "Erf", "HardSigmoid", "Sigmoid", "Sign", "Sin", "Softsign", "Tanh"
 
 
@@ -144,7 +143,7 @@ class Hazards:
         varying = {value for value in node.inputs if value in self._activations}
         if varying and varying <= self._raw and is_a(node, *_CARRYING):
             self._raw.update(node.outputs)
-        if is_a(node, Trait.STEP, *_PERIODIC) and not is_a(node, Trait.POLE):
+        if is_a(node, Trait.STEP, Trait.PERIODIC) and not is_a(node, Trait.POLE):
             pending = varying & self._raw
             while pending:
                 self._decoded.add(value := pending.pop())
