@@ -80,6 +80,23 @@ def test_a_point_that_is_not_finite_spares_the_others():
     assert y[0, 0, 0, 2] == 5
 
 
+def test_an_infinite_point_reads_the_border():
+    text = """g (float[1, 1, 1, 2] x, float[1, 1, 2, 2] grid) => (y) {
+        y = GridSample<padding_mode = "border">(x, grid) }"""
+    feed = {"x": np.float32([[[[3, 5]]]]), "grid": np.float32([[[[-np.inf, 0], [np.inf, 0]]]])}
+    (y,) = run_ort(convert_version(model_of(text, 16), 13), feed)
+    assert y.ravel().tolist() == [3, 5]
+
+
+@pytest.mark.parametrize("wanted", [10, 7])
+def test_nan_stays_last_among_the_smallest(wanted):
+    model = model_of(TOP_K.replace("sorted", "largest").replace("[9]", "[3, 4]"), 13)
+    x = np.float32([[np.nan, 2, 1, 3], [np.nan, -np.inf, np.nan, 0], [np.inf, 1, np.inf, -1]])
+    values, indices = run_ort(convert_version(model, wanted), {"x": x})
+    np.testing.assert_array_equal(values, [[1, 2, 3], [-np.inf, 0, np.nan], [-1, 1, np.inf]])
+    assert indices.tolist() == [[2, 1, 3], [1, 3, 0], [3, 1, 0]]
+
+
 @pytest.mark.parametrize("wanted", [23, 24])
 @pytest.mark.parametrize("rows", [1, "M"])
 def test_a_mask_that_all_queries_share(rows, wanted):
@@ -160,6 +177,28 @@ def test_an_average_is_kept_at_sizes_below_its_window(pads, own, wanted):
     for sizes in (2, 2), (2, 9), (9, 2), (9, 9):
         feed = {"x": np.random.default_rng(0).random((1, 1, *sizes), np.float32)}
         np.testing.assert_allclose(run_ort(converted, feed), run_ort(model, feed), rtol=1e-6)
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+@pytest.mark.parametrize(
+    ("node", "wanted"),
+    [
+        ("y = MaxPool<{}>(x)", 7),
+        ("y, at = MaxPool<{}>(x)", 9),
+        ("y = AveragePool<{}, count_include_pad = 1>(x)", 9),
+        ("y = LpPool<{}>(x)", 17),
+    ],
+)
+def test_an_axis_too_short_for_a_window_stays_empty(node, wanted, is_open):
+    window = "kernel_shape = [5, 3], strides = [3, 2], pads = [1, 0, 0, 0], ceil_mode = 1"
+    for height, width in (1, 4), (2, 1), (2, 2), (9, 8):
+        sizes = "H, W" if is_open else f"{height}, {width}"
+        ports = f"(float[1, 1, {sizes}] x) => ({node.partition(' =')[0]})"
+        model = model_of(f"g {ports} {{ {node.format(window)} }}", 22)
+        feed = {"x": np.random.default_rng(0).random((1, 1, height, width), np.float32)}
+        results = (run_ort(m, feed) for m in (model, convert_version(model, wanted)))
+        for before, after in zip(*results, strict=True):
+            np.testing.assert_allclose(after, before, rtol=1e-6, strict=True)
 
 
 @pytest.mark.parametrize(

@@ -106,6 +106,11 @@ def compare_other_types(op: Rewriter, a: Value, b: Value) -> Value | None:
     return None
 
 
+@downgrade("IsNaN", below=9)
+def neither_below_nor_above(op: Rewriter, x: Value) -> Value:
+    return op.Not(op.Or(op.Less(x, op.constant(1, x)), op.Greater(x, op.constant(0, x))))
+
+
 @downgrade("Where", below=9)
 def gather_from_both(op: Rewriter, condition: Value, a: Value, b: Value) -> Value:
     """It blends positions, since blending the values would spread a NaN or an infinity."""

@@ -12,7 +12,7 @@ from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
 from zonnx._storage.element_types import BY_TYPE_STRING
 from zonnx.ops._arrays import Array, cast_like, is_float, widened
-from zonnx.ops._families._wider_types import cast_back, gained_types
+from zonnx.ops._families._wider_types import cast_back, cast_to, gained_types
 from zonnx.ops._families._windows import (
     Slide,
     overlaps,
@@ -160,6 +160,28 @@ def _without_ceil_mode(x: Value, window: dict[str, Any]) -> dict[str, Any]:
     return {"ceil_mode": None, "auto_pad": None, "pads": [*(a.before for a in axes), *ends]}
 
 
+def _emptied_without_windows(
+    op: Rewriter, x: Value, window: dict[str, Any], *results: Value
+) -> tuple[Value, ...]:
+    """The results of a pool that lost its `ceil_mode`, empty on an axis too short for any window.
+
+    onnxruntime leaves such an axis empty only in `ceil_mode`, and otherwise applies one window.
+    """
+    if not window["ceil_mode"] or window["auto_pad"].startswith("SAME"):
+        return results
+    rank = len(window["kernel_shape"])
+    axes = slides(unknown_dims(rank) if x.shape is None else x.shape[2:], **window)
+    too_short = [(a.taps - 1) * a.dilation + 1 - a.before - a.after - a.stride for a in axes]
+    if all(
+        axis.stride == 1 or _dims.at_most(size + 1, _dims.maximum(axis.size, 1))
+        for axis, size in zip(axes, too_short, strict=True)
+    ):
+        return results
+    sizes = cast_to(op, op.Shape(x), "float")
+    repeats = cast_to(op, op.Greater(sizes, op.constant([-1, -1, *too_short], sizes)), "int64")
+    return tuple(op.Tile(result, repeats) if result.name else result for result in results)
+
+
 def _without_dilations(dilations: Sequence[int] | None) -> dict[str, Any]:
     if any(dilation != 1 for dilation in dilations or ()):
         raise NotExpressible(f"its dilations are {list(dilations or ())}")
@@ -172,7 +194,7 @@ def pad_for_ceil_mode(
     op: Rewriter, x: Value, *, storage_order: int | None, p: int | None, **window: Any
 ) -> Any:
     changes = _without_dilations(window.get("dilations")) | _without_ceil_mode(x, window)
-    return op.same_outputs(x, **changes)
+    return _emptied_without_windows(op, x, window, *op.same_outputs(x, **changes))
 
 
 def _overhanging_axes(x: Value, window: dict[str, Any]) -> list[Slide]:
@@ -224,14 +246,14 @@ def leave_out_the_overhang(
 def average_without_ceil_mode(
     op: Rewriter, x: Value, *, count_include_pad: int, **window: Any
 ) -> Value:
-    changes = _without_ceil_mode(x, window)
+    padded, changes = x, _without_ceil_mode(x, window)
     if count_include_pad and "pads" in changes:
-        x, stated = _padded_with_zeros(op, x, window)
+        padded, stated = _padded_with_zeros(op, x, window)
         changes["pads"] = [
             max(new - old, 0) for new, old in zip(changes["pads"], stated, strict=True)
         ]
         changes["count_include_pad"] = None
-    return op.same(x, **changes)
+    return _emptied_without_windows(op, x, window, op.same(padded, **changes))[0]
 
 
 @downgrade("MaxPool", "AveragePool", "LpPool", below=22)
@@ -254,7 +276,8 @@ def spell_out_dropped_window(
         return None
     if count_include_pad:
         return average_without_ceil_mode(op, x, count_include_pad=count_include_pad, **window)
-    return op.same_outputs(x, **_without_ceil_mode(x, window))
+    results = op.same_outputs(x, **_without_ceil_mode(x, window))
+    return _emptied_without_windows(op, x, window, *results)
 
 
 @downgrade("AveragePool", below=7)

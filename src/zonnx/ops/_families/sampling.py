@@ -179,6 +179,9 @@ def _tap_nodes(
     last = op.Sub(length, one)
     points = op.Mul(op.Mul(op.Add(coordinates, one), half), last if align_corners else length)
     points = points if align_corners else op.Sub(points, half)
+    if padding == "border":
+        # Past this every tap reads the edge anyway, and an infinite point has no fraction.
+        points = op.Min(op.Max(points, op.constant(-0.5, like=points)), op.Add(last, half))
     if mode == "nearest":
         taps: list[tuple[Value, Value | None]] = [(op.Round(points), None)]
     else:

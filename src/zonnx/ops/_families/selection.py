@@ -1,5 +1,6 @@
 """NonZero, Compress, Unique and TopK, which pick elements by their values."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from zonnx.ops._families._axes import (
     or_fresh,
     replaced,
 )
+from zonnx.ops._families._wider_types import cast_back, has_kind
 from zonnx.ops._lanes import Lanes, along_axis
 from zonnx.ops._registry import (
     Trait,
@@ -143,11 +145,19 @@ def _lowest(rows: Array, count: int) -> Array:
 @downgrade("TopK", below=11)
 def negate_for_smallest(
     op: Rewriter, x: Value, k: Value, *, axis: int, largest: int
-) -> tuple[Value, Value]:
+) -> tuple[Value, ...]:
     axis = axis if axis == -1 else from_front(axis, x)
-    keys = x if largest else op.Neg(x)
-    values, indices = op.same_outputs(keys, k, axis=axis, largest=None, sorted=None, outputs=2)
-    return values if largest else op.Neg(values), indices
+    largest_of = partial(op.same_outputs, axis=axis, largest=None, sorted=None, outputs=2)
+    if largest:
+        return largest_of(x, k)
+    if not has_kind(x, "float"):
+        raise NotExpressible(f"{x.name!r} is not known to hold floats")
+    # Runtimes take NaN for the largest, negated or not. It stays last as an infinity, which a
+    # factor of zero turns back into NaN.
+    is_number = op.Not(op.IsNaN(x))
+    negated, indices = largest_of(op.Where(is_number, op.Neg(x), op.constant(-np.inf, x)), k)
+    factors, _ = largest_of(cast_back(op, is_number, x), k)
+    return op.Mul(op.Neg(negated), factors), indices
 
 
 @downgrade("TopK", below=10)
