@@ -73,6 +73,15 @@ def test_a_copy_whose_data_was_deleted_does_not_take_the_new_weights(tmp_path):
         zonnx.load(copy)
 
 
+def test_a_model_that_was_renamed_with_its_data_does_not_take_the_new_weights(tmp_path):
+    path = put_model(tmp_path, external=True)
+    renamed = path.rename(tmp_path / "old.onnx")
+    (tmp_path / "m.onnx.data").rename(tmp_path / "old.onnx.data")
+    save_split(path)
+    with pytest.raises(ValidationError, match="cannot be opened"):
+        zonnx.load(renamed)
+
+
 @pytest.mark.parametrize("name", ["notes.txt", "other.onnx"])
 @pytest.mark.parametrize("by_mark", [False, True])
 def test_a_location_that_is_taken_gives_way(tmp_path, name, by_mark):

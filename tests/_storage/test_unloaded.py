@@ -148,6 +148,22 @@ def test_weights_that_are_gone_are_missed(source, target):
         zonnx.save(model, target)
 
 
+@pytest.mark.parametrize("layout", [{}, {"max_shard_bytes": 1 << 20}])
+def test_a_model_that_lacks_its_weights_does_not_replace_one_that_has_them(source, layout):
+    model = unloaded(source)
+    zonnx.save(zonnx.load(source), source, **layout)
+    with pytest.raises(ValidationError, match="lacks its weights would replace"):
+        zonnx.save(model, source)
+    assert_weights(zonnx.load(source))
+
+
+def test_a_model_that_lacks_its_weights_may_replace_itself(source):
+    model = unloaded(source)
+    source.with_name("m.onnx.data").unlink()
+    with pytest.warns(UserWarning, match="lacks its weights"):
+        zonnx.save(model, source)
+
+
 def test_a_data_file_that_the_caller_moved_is_found(source, target):
     model = unloaded(source)
     source.with_name("m.onnx.data").rename(target.with_name("m.onnx.data"))

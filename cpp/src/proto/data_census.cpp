@@ -15,6 +15,8 @@ namespace fs = std::filesystem;
 
 // No folder says who links to it, so there is only a search, and that must end.
 constexpr size_t kMostEntriesSearched = 2000;
+// Every first save with a data file reads this many at most, so that filling a folder is linear.
+constexpr size_t kMostNeighboursRead = 200;
 // Far from the output, a longer text is more likely a data set than a graph without its weights.
 constexpr uintmax_t kLargestDistantText = 4 << 20;
 
@@ -140,6 +142,20 @@ std::optional<fs::path> DataCensus::user_of(const fs::path& file) {
 std::optional<fs::path> DataCensus::possible_user_of(const fs::path& file) {
   const std::optional<fs::path> user = user_of(file);
   return user ? user : unreadable_;
+}
+
+std::optional<fs::path> DataCensus::neighbour_that_names(const fs::path& file) {
+  size_t seen = 0;
+  std::error_code ignored;
+  for (fs::directory_iterator entry(file.parent_path(), ignored), end; entry != end;
+       entry.increment(ignored)) {
+    if (++seen > kMostNeighboursRead) return std::nullopt;
+  }
+  DataCensus quick(output_, others_);
+  quick.replaced_ = in_real_folder(follow_links(output_));
+  quick.scan_nearby(file.parent_path());
+  const auto user = quick.users_.find(file);
+  return user == quick.users_.end() ? std::nullopt : std::optional(user->second);
 }
 
 void DataCensus::scan_from(const fs::path& file) {

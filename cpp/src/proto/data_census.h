@@ -63,6 +63,9 @@ class DataCensus {
   /// The same, or else a nearby model or folder that cannot be read and so might hide a user.
   std::optional<std::filesystem::path> possible_user_of(const std::filesystem::path& file);
 
+  /// A quick search of the file's own folder, which a crowded folder is spared.
+  std::optional<std::filesystem::path> neighbour_that_names(const std::filesystem::path& file);
+
  private:
   void scan_nearby(const std::filesystem::path& folder);
   void scan_distant(const std::filesystem::path& folder);

@@ -94,8 +94,10 @@ std::optional<std::string> DataFiles::obstacle_to(const std::string& location,
     return "is also the name of a file beside the link to the model";
   }
   if (!is_there(path)) {
-    // If the old data was deleted to make room, a copy of the old model must not take the new.
-    const auto user = census_.old_data().contains(path) ? census_.user_of(path) : std::nullopt;
+    // A model whose data was deleted or renamed must not take the new for its own.
+    const auto user = census_.old_data().contains(path) ? census_.user_of(path)
+                      : location == default_location_   ? census_.neighbour_that_names(path)
+                                                        : std::nullopt;
     return user ? std::optional("is named by " + in_quotes(os::text_of(*user))) : std::nullopt;
   }
   if (!is_old_data(path)) return "exists, and is not the data of the model being replaced";
@@ -117,6 +119,12 @@ bool DataFiles::is_old_data(const fs::path& path) {
 bool DataFiles::is_in_use(const DataReference& reference) {
   const fs::path path = in_real_folder(folder_.locate(reference));
   return census_.old_data().contains(path) || census_.user_of(path);
+}
+
+bool DataFiles::replaces_model_without(const DataReference& reference) {
+  std::error_code absent;
+  return fs::is_regular_file(model_, absent) && starts_like_a_model(model_) &&
+         !census_.old_data().contains(in_real_folder(folder_.locate(reference)));
 }
 
 const std::set<DataRange>& DataFiles::old_ranges(const DataReference& reference) {

@@ -54,6 +54,9 @@ class DataFiles {
   /// Whether the replaced model, or any other, uses the file that is at the location.
   bool is_in_use(const DataReference& reference);
 
+  /// Whether a model is being replaced that does not need the file at the location.
+  bool replaces_model_without(const DataReference& reference);
+
   /// Where the tensors of the model being replaced lie in the file at the location.
   const std::set<DataRange>& old_ranges(const DataReference& reference);
 

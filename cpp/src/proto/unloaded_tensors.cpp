@@ -89,6 +89,9 @@ std::vector<Buffer> missing_bytes(const Group& group, DataFiles& files) {
     if (found && files.is_in_use(first)) {
       throw ValidationError("the saved model would take another model's weights: " + fault);
     }
+    if (!found && files.replaces_model_without(first)) {
+      throw ValidationError("a model that lacks its weights would replace another: " + fault);
+    }
     if (!found) files.warnings.push_back("the saved model lacks its weights: " + fault);
     return {};
   }
