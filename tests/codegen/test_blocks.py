@@ -266,3 +266,25 @@ def test_spelled_out_attention_keeps_its_nans_in_the_fused_kernel(ending, tmp_pa
         feed["m"][0, 0, 1], feed["q"][1, 2, 0, 0] = -np.inf, np.nan
         outputs = call(imported(script).load(), "torch", feed.values())
         assert_matches(outputs, run_ort(model, feed), 1e-5, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("body", "spoilers"),
+    [
+        (
+            """t = Transpose <perm = [0, 1, 3, 2]> (k) s = MatMul (q, t)
+            w = Softmax (s) y = MatMul (w, k)""",
+            [np.nan, -np.inf],
+        ),
+        ("y = Attention (q, k, k)", [np.nan]),
+    ],
+)
+def test_attention_without_a_finite_score_is_nan(body, spoilers, tmp_path):
+    ports = "(float[1, 2, 3, 2] q, float[1, 2, 4, 2] k) => (float[1, 2, 3, 2] y)"
+    model = parsed(f"{ports} {{ {body} }}", opset=23)
+    module = imported(generate(model, "torch", tmp_path)).load()
+    for spoiler in spoilers:
+        q, k = np.ones((1, 2, 3, 2), np.float32), np.ones((1, 2, 4, 2), np.float32)
+        q[0, 0, 1, 0], k[0, 1, :, 0] = spoiler, spoiler
+        (y,) = call(module, "torch", [q, k])
+        np.testing.assert_array_equal(y[0, :, :, 1], [[1, np.nan, 1], [np.nan] * 3])

@@ -301,3 +301,15 @@ def test_attention_raises_if_it_has_more_values_than_keys(rest, compiled):
     assert_matches(function(q, k, k), [q], 1e-6, 0)
     with pytest.raises((RuntimeError, TypeError, ValueError)):
         function(q, k, v)
+
+
+def test_a_threshold_is_not_rounded_to_16_bits(compiled):
+    model = parsed("(float16[1] x) => (float16[1] y) { y = ThresholdedRelu <alpha = 0.3> (x) }")
+    assert compiled(model)(f16([0.3]))[0] == f16(0.3)
+
+
+def test_a_slice_may_have_the_largest_step(compiled):
+    model = parsed(f"""(float[3, 2] x) => (float[1, 2] y)
+        <int64[1] zero = {{0}}, int64[1] far = {{{2**63 - 1}}}>
+        {{ y = Slice (x, zero, far, zero, far) }}""")
+    assert compiled(model)(f32([[1, 2], [3, 4], [5, 6]]))[0].tolist() == [[1, 2]]

@@ -12,10 +12,11 @@ _FLOAT = BY_TYPE_STRING["float"]
 
 
 def needs_float32(node: Node) -> bool:
-    """Whether the node adds up 16-bit floats."""
+    """Whether the node adds up 16-bit floats, or compares them with a float32 attribute."""
     combines = node.config.get("reduction") in ("add", "mul") and has_trait(node, Trait.MOVES)
     accumulates = combines or has_trait(node, Trait.WIDE_ACCUMULATION)
-    return accumulates and any(map(_is_half, node.inputs))
+    has_threshold = node.op_type in ("ThresholdedRelu", "Shrink")
+    return (accumulates or has_threshold) and any(map(_is_half, node.inputs))
 
 
 def compute_in_float32(node: Node) -> list[Node]:

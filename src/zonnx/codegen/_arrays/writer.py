@@ -170,6 +170,10 @@ class Writer(ABC):
         parts = (part if isinstance(part, str) else literal(part) for part in arguments)
         return f"({self.spellings[word].format(*parts)})"
 
+    def with_nan_rows(self, attention: str, query: str, key: str) -> str:
+        """For a framework whose attention hides a row that has no finite score."""
+        return attention
+
     def dtype(self, element: ElementType) -> str:
         """The type in which to compute, which a user of the generated code may have changed."""
         return self.stated_dtype(element)

@@ -45,16 +45,21 @@ def attention(w: TorchWriter, node: Node) -> str:
         masks = [f"{masks[0]} + {masks[0]}.amax(dim=-1, keepdim=True) * 0"]
     width = w.shape(q)[-1]
     is_usual = isinstance(width, int) and math.isclose(scale, width**-0.5, rel_tol=3e-7)
+    query = w.tensor(q)
+    if not zeroes_nan:
+        query, key = w.let(query, "query"), w.let(key, "key")
     result = call(
         "F.scaled_dot_product_attention",
-        w.tensor(q),
+        query,
         key,
         value,
         *masks,
         scale=None if is_usual else scale,
         enable_gqa=copies > 1 or None,
     )
-    return call("without_nan_rows", w.let(result, "attention"), value) if zeroes_nan else result
+    if zeroes_nan:
+        return call("without_nan_rows", w.let(result, "attention"), value)
+    return w.with_nan_rows(result, query, key)
 
 
 def _fit(w: TorchWriter, *values: Value) -> bool:

@@ -176,6 +176,9 @@ class TorchWriter(ModuleWriter):
             return source if self.needs_no_tensor(value) else self.cast(source, _FLOAT)
         return self.cast(source, _INT64) if value in self._widened else source
 
+    def with_nan_rows(self, attention: str, query: str, key: str) -> str:
+        return call("with_nan_rows", self.let(attention, "attention"), query, key)
+
     def dtype(self, element: ElementType) -> str:
         stated = self.stated_dtype(element)
         if element.kind != "float" or element.bits == 64 or self._is_on_positions:

@@ -57,4 +57,6 @@ def attention(w: Writer, node: Node) -> str:
         scale=None if is_usual else config.scale,
         enable_gqa=heads[0] != heads[1] or None,
     )
+    if hidden is None:
+        result = w.with_nan_rows(result, q, k)
     return call("join_heads", result) if is_joined else result

@@ -44,7 +44,7 @@ def slice_by_subscript(w: Writer, node: Node) -> str:
         need(step > 0, "it steps backward")
         first = "" if start == 0 else w.sizes.spell(start)
         last = "" if _dims.at_most(_ENDLESS, end) else w.sizes.spell(end)
-        ranges[w.axis(x, axis)] = f"{first}:{last}" + f":{step}" * (step != 1)
+        ranges[w.axis(x, axis)] = f"{first}:{last}" + f":{min(step, _ENDLESS)}" * (step != 1)
     return subscript(source, ranges, x.rank)
 
 

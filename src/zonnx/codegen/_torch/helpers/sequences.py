@@ -29,6 +29,14 @@ def pad_mask(mask: Tensor, keys: int) -> Tensor:
     )
 
 
+def with_nan_rows(attention: Tensor, query: Tensor, key: Tensor) -> Tensor:
+    """Softmax gives NaN for a row that has no finite score, and the kernel may give zeros."""
+    zeros = (key[:, :, :1] * 0).sum((2, 3), keepdim=True)
+    zeros = zeros.repeat_interleave(query.shape[1] // key.shape[1], 1)
+    zeros = zeros + (query * 0).sum(3, keepdim=True)
+    return attention.masked_fill(zeros.isnan() & (attention == 0), torch.nan)
+
+
 def without_nan_rows(attention: Tensor, value: Tensor) -> Tensor:
     """The model sets weights that are NaN to zero, which leaves NaN only where a value is one."""
     zeros = (value * 0).sum(2, keepdim=True)
