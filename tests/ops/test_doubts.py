@@ -121,6 +121,46 @@ def test_a_loop_that_never_runs_keeps_its_states_but_not_the_sizes_of_its_scan_o
             "<coefficients = [2.0], intercepts = [0.0], classlabels_ints = [0, 1]>(x)",
             21,
         ),
+        *(
+            (f"x = Constant<value = {x}>() {nodes}", 21)
+            for x, nodes in [
+                (
+                    "int64[1] {1}",
+                    "y = ai.onnx.ml.LabelEncoder<keys_int64s = [1, 1], values_int64s = [4, 5]>(x)",
+                ),
+                (
+                    "float[1, 1] {1}",
+                    "y = ai.onnx.ml.LinearRegressor<coefficients = [0.5],"
+                    'post_transform = "LOGISTIC">(x)',
+                ),
+                (
+                    "float[1, 1] {-1}",
+                    """y, scores = ai.onnx.ml.TreeEnsembleClassifier<classlabels_int64s = [3, 5],
+                    class_treeids = [0], class_nodeids = [0], class_ids = [0],
+                    class_weights = [0.2], nodes_treeids = [0], nodes_nodeids = [0],
+                    nodes_featureids = [0], nodes_values = [0.0], nodes_modes = ["LEAF"],
+                    nodes_truenodeids = [0], nodes_falsenodeids = [0],
+                    post_transform = "LOGISTIC">(x)""",
+                ),
+                (
+                    "float[1, 1, 1] {0.5}",
+                    'y = RNN<hidden_size = 1, activations = ["ThresholdedRelu"]>(x, x, x)',
+                ),
+                (
+                    "float[1, 2, 2] {1, 2, 3, 4}",
+                    "n = Constant<value_int = 8>() y = DFT<inverse = 1, onesided = 1>(x, n)",
+                ),
+                (
+                    "float[2, 1] {1, 2}",
+                    "one = Constant<value_int = 1>() y = SplitToSequence<keepdims = 0>(x, one)",
+                ),
+                (
+                    "float[1, 1, 1, 2] {1, 2}",
+                    "to = Constant<value_ints = [2, 2]>() y = Resize<axes = [-2, -1],"
+                    'keep_aspect_ratio_policy = "not_smaller">(x, , , to)',
+                ),
+            ]
+        ),
     ],
 )
 def test_constants_that_would_fold_to_other_results(nodes, opset):

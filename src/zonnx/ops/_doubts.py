@@ -19,6 +19,7 @@ from zonnx._dims import Dim, Expr
 from zonnx._graph.node import Node
 from zonnx._graph.types import TensorType, Type
 from zonnx._graph.value import Value
+from zonnx._graph.weights import Weight
 from zonnx._storage.element_types import BY_CODE
 from zonnx.ops._arrays import Array, widened
 from zonnx.ops._binding import parameters_of
@@ -327,6 +328,14 @@ def _scaled_axes(node: Node) -> list[tuple[int, Dim, float]]:
     return [(axis % len(shape), shape[axis], float(scale)) for axis, scale in pairs if scale != 1]
 
 
+@_doubts("Resize")
+def _ratio_of_negative_axes(node: Node) -> Doubt | None:
+    keeps_ratio = node.attributes.get("keep_aspect_ratio_policy", "stretch") != "stretch"
+    if keeps_ratio and any(axis < 0 for axis in node.attributes.get("axes", ())):
+        return Doubt("onnxruntime keeps the aspect ratio only of axes counted from the front", True)
+    return None
+
+
 @_doubts("Resize", "Upsample")
 def _scaled_in_float32(node: Node) -> Doubt | None:
     large = [
@@ -391,6 +400,14 @@ def _corners_of_one_pixel(node: Node) -> Doubt | None:
 
 
 # Shapes
+
+
+@_doubts("SplitToSequence")
+def _parts_that_keep_no_axis(node: Node) -> Doubt | None:
+    split = node.input(1)
+    if split and not split.rank and not node.attribute("keepdims"):
+        return Doubt("onnxruntime heeds keepdims beside a scalar split", of_sizes=True)
+    return None
 
 
 @_doubts("Squeeze")
@@ -612,6 +629,29 @@ def _masked_scores(node: Node) -> Doubt | None:
     return None
 
 
+@_doubts("RNN", "GRU", "LSTM")
+def _default_parameters(node: Node) -> Doubt | None:
+    names = {name.lower() for name in node.attributes.get("activations", ())}
+    if names & {"thresholdedrelu", "affine", "scaledtanh"} and node.inputs[0].is_constant:
+        return Doubt("onnxruntime has defaults of its own for the parameters of its activations")
+    return None
+
+
+@_doubts("DFT")
+def _spectrum_of_other_length(node: Node) -> Doubt | None:
+    if not (node.attribute("inverse") and node.attribute("onesided") and node.input(1)):
+        return None
+    stated = node.attributes.get("axis", 1) if node.opset < 20 else -2
+    axis = _elements(node.input(2)) if node.input(2) else np.array(stated)
+    length, shape = _elements(node.input(1)), node.inputs[0].shape
+    if axis is None or length is None or not shape:
+        return None
+    if _dims.differ(shape[axis.item()], length.item() // 2 + 1):
+        reason = "onnxruntime takes a spectrum's last bin for the highest, whatever dft_length is"
+        return Doubt(reason, changes_at=[17])
+    return None
+
+
 @_doubts("ReduceMean")
 def _mean_of_nothing(node: Node) -> Doubt | None:
     is_empty = 0 in (node.inputs[0].shape or ())
@@ -689,6 +729,36 @@ def _overflowing_exponentials(node: Node) -> Doubt | None:
 def _key_of_nan(node: Node) -> Doubt | None:
     if node.opset < 4 and any(map(math.isnan, node.attributes.get("keys_floats", ()))):
         return Doubt("before version 4, onnxruntime does not find a key that is NaN")
+    return None
+
+
+@_doubts("ai.onnx.ml.LabelEncoder")
+def _repeated_key(node: Node) -> Doubt | None:
+    for name in "keys_floats", "keys_int64s", "keys_strings", "keys_tensor":
+        if node.inputs[0].is_constant and (stated := node.attributes.get(name)) is not None:
+            keys = stated.array().tolist() if isinstance(stated, Weight) else stated
+            if len(set(keys)) < len(keys):
+                return Doubt("onnxruntime takes the first value of a repeated key")
+    return None
+
+
+@_doubts(*(f"ai.onnx.ml.{kind}Regressor" for kind in ("Linear", "SVM", "TreeEnsemble")))
+def _transform_of_one_target(node: Node) -> Doubt | None:
+    targets = node.attributes.get("targets", node.attributes.get("n_targets", 1))
+    if targets == 1 and node.attribute("post_transform") not in ("NONE", "PROBIT"):
+        return Doubt("onnxruntime does not transform the score of a lone target", changes_at=[5])
+    return None
+
+
+@_doubts("ai.onnx.ml.TreeEnsembleClassifier")
+def _logits_without_sign(node: Node) -> Doubt | None:
+    stated = node.attributes
+    labels = stated.get("classlabels_int64s") or stated.get("classlabels_strings", ())
+    if len(labels) != 2 or node.attribute("post_transform") in ("NONE", "PROBIT"):
+        return None
+    if len(set(stated.get("class_ids", ()))) == 1 and min(stated.get("class_weights") or [-1]) >= 0:
+        reason = "if no vote is negative, onnxruntime takes the one score for a probability"
+        return Doubt(reason, changes_at=[5])
     return None
 
 
