@@ -1,6 +1,9 @@
 """Models whose declarations mislead, that the checker dislikes, or that hold what cannot run."""
 
+import re
+
 import numpy as np
+import onnxruntime
 import pytest
 
 import zonnx
@@ -63,7 +66,42 @@ def test_nodes_that_do_not_fit_may_stand_in_a_branch(misfit):
     body = f"""y = If(c) <then_branch = t () => (float[?, ?] r) {{ {misfit} }},
         else_branch = e () => (float[?, ?] r) {{ r = Sin(x) }}>"""
     simplified = zonnx.simplify(model_of(body, more=", bool c", w=(4, 3), k=(5,)))
-    assert len(simplified.graph.node[0].attribute[0].g.node) == misfit.count(" = ")
+    left = [node.op_type for node in simplified.graph.node[0].attribute[0].g.node]
+    assert [name for name in left if name in misfit] == re.findall(r"= (\w+)", misfit)
+
+
+CLASH = "a = Add(x, past)  r = Add(a, past)"
+
+
+@pytest.mark.parametrize(
+    ("body", "c"),
+    [
+        *(
+            (
+                f"""y = If(c) <{clashing}_branch = t () => (float[?, ?] r) {{ {CLASH} }},
+                    {other}_branch = e () => (float[?, ?] n) {{ n = Neg(x) }}>""",
+                other == "then",
+            )
+            for clashing, other in [("then", "else"), ("else", "then")]
+        ),
+        (
+            f"""y = Loop(one, c, x) <body = b (int64 i, bool go, float[?, ?] s)
+                => (bool on, float[?, ?] r) {{ on = Identity(go) {CLASH} }}>""",
+            False,
+        ),
+    ],
+)
+@pytest.mark.parametrize("length", [0, 3])
+def test_sizes_that_clash_only_where_the_model_does_not_go(body, c, length):
+    model = model_of(body, x="float[1, n]", more=", float[1, m] past, bool c", one=1)
+    feed = {"x": np.ones((1, 4), np.float32), "past": np.ones((1, length), np.float32)}
+    simplified = zonnx.simplify(model, input_shapes={name: x.shape for name, x in feed.items()})
+    for result in simplified, zonnx.simplify(simplified):
+        session = onnxruntime.InferenceSession(result.SerializeToString())
+        wanted = run_ort(model, feed | {"c": np.array(c)})
+        np.testing.assert_array_equal(session.run(None, feed | {"c": np.array(c)}), wanted)
+        with pytest.raises(Exception, match="broadcast"):
+            run_ort(result, feed | {"c": np.array(not c)})
 
 
 @pytest.mark.parametrize("name", ["?", "unk", "Dynamic"])
