@@ -122,6 +122,12 @@ def test_a_bias_and_a_mask_that_may_cancel_are_not():
     checked(model, ids_of(2, 5) | {"up": np.float32([1e7]), "down": np.float32([-1e7])})
 
 
+def test_nor_a_bias_and_a_mask_that_may_round_it():
+    masking = "biased = Add(d, slopes)  m = Add(biased, mask)"
+    model = model_of(f"{TOKENS} {QKV} {attention(masking)}", "int64[b, n] ids, float[1] mask")
+    assert "Softmax" in operators(checked(model, ids_of(2, 5) | {"mask": np.float32([-1e7])}))
+
+
 def test_a_mask_may_have_another_batch_and_length_than_their_names_say():
     inputs = "int64[b, n] ids, float[b, 1, n, n] mask"
     model = model_of(f"{TOKENS} {QKV} {attention('m = Add(d, mask)')}", inputs, "float[?, ?, 8] y")

@@ -55,6 +55,45 @@ def test_rounding_and_overflow_stay_where_they_show(body):
 
 
 @pytest.mark.parametrize(
+    "between",
+    [
+        "r = Resize(q, , scales)",
+        'r = Einsum<equation = "abc->cba">(q)',
+        "r = GlobalAveragePool(q)",
+        "r = AveragePool<kernel_shape = [1]>(q)",
+        "r = MatMul(q, one)",
+        "r = Conv(q, one)",
+    ],
+)
+def test_a_step_is_seen_behind_nodes_that_keep_whole_numbers(between):
+    model = model_of(f"""g (float[n, 1, 1] x) => (float[?, ?, ?] y) <float two = {{2}},
+        float seven = {{7}}, float[3] scales = {{1, 1, 2}}, float[1, 1, 1] one = {{1}}> {{
+        p = Div(x, two)  q = Div(p, seven)  {between}  y = Ceil(r) }}""")
+    x = np.arange(0, 2800, 14, np.float32).reshape(-1, 1, 1)
+    assert_same_results(zonnx.simplify(model), model, x=x)
+
+
+def test_a_large_total_that_would_be_rounded_is_not_formed():
+    model = model_of("""g (float[2] x) => (float[2] y)
+        <float a = {16777216}, float b = {1048576.875}> { d = Sub(x, a)  y = Sub(d, b) }""")
+    assert_same_results(zonnx.simplify(model), model, x=np.float32([17825792, 17825794]))
+
+
+def test_an_integer_power_keeps_its_kernel():
+    model = model_of("""g (int64[n] x) => (int64[n] y) <int64 two = {2}> {
+        sizes = Shape(x)  twos = Expand(two, sizes)  y = Pow(x, twos) }""")
+    assert_same_results(zonnx.simplify(model), model, x=np.int64([94906267, 5]))
+
+
+def test_a_function_is_not_the_operator_of_its_name():
+    model = model_of("""g (float[4] x) => (float[2] a, float[2] b)
+        <int64[1] zero = {0}, int64[1] two = {2}, int64[1] four = {4}> {
+        a = Slice(x, zero, two)  b = local.Slice(x, two, four) }
+        def Slice (v, start, end) => (w) { part = Slice(v, start, end)  w = Neg(part) }""")
+    assert_same_results(zonnx.simplify(model), model, x=NEGATIVE[:4])
+
+
+@pytest.mark.parametrize(
     ("weight", "gain", "mean", "variance", "is_folded"),
     [
         (0.5, [1, 2], 1, 0.7, True),

@@ -1,19 +1,31 @@
 """Where rounding must not move: in the values whose last bit can change a result by much."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
 
 from zonnx._graph.graph import Graph, Model
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
+from zonnx._graph.weights import is_sparse
 from zonnx.ops._registry import Trait, has_trait, operator_of
 from zonnx.ops._rewrite import known_values
-from zonnx.passes._facts import is_a
+from zonnx.passes._facts import is_a, is_float
 
 # The operators whose results show the last bit of single elements, as a ReduceMax does too.
-_CARRYING = Trait.ELEMENTWISE, Trait.MOVES, Trait.CORRECTLY_ROUNDED, "BatchNormalization"
+_CARRYING = (
+    *(Trait.ELEMENTWISE, Trait.MOVES, Trait.CORRECTLY_ROUNDED, "BatchNormalization"),
+    *("Resize", "Upsample", "GridSample", "MaxRoiPool", "MaxUnpool"),
+)
 # A total of whole numbers is whole, and so sits on a jump as they do. It is no nearer to a pole.
-_TOTALS = Trait.REDUCTION, "CumSum", "CumProd"
+_TOTALS = (
+    *(Trait.REDUCTION, "CumSum", "CumProd", "Col2Im", "RoiAlign"),
+    *("AveragePool", "GlobalAveragePool", "LpPool", "GlobalLpPool"),
+)
+# These give totals too if their weights are plain fractions, as a blur's or a permutation's are.
+_PRODUCTS = "MatMul", "Gemm", "Einsum", "Conv", "ConvTranspose"
+_FINEST_FRACTION = 1 / 256
 
 
 def ahead_of_steps(model: Model, *, poles: bool = True) -> set[Value]:
@@ -30,8 +42,8 @@ def ahead_of_steps(model: Model, *, poles: bool = True) -> set[Value]:
             callers[graph].append(node)
         at_poles += node.inputs if has_trait(node, Trait.PERIODIC) else ()
         (at_poles if has_trait(node, Trait.POLE) else at_jumps).extend(_stepped_inputs(node, model))
-    reaching = _sources(at_jumps, _CARRYING + _TOTALS, callers, model)
-    return reaching | _sources(at_poles, _CARRYING, callers, model) if poles else reaching
+    reaching = _sources(at_jumps, _keeps_whole_numbers, callers, model)
+    return reaching | _sources(at_poles, _carries, callers, model) if poles else reaching
 
 
 def is_reproducible(node: Node) -> bool:
@@ -45,9 +57,28 @@ def is_reproducible(node: Node) -> bool:
     return has_trait(node, Trait.CORRECTLY_ROUNDED) and all(e.bits >= 32 for e in floats)
 
 
+def _carries(node: Node) -> bool:
+    return is_a(node, *_CARRYING) or (is_a(node, "Einsum") and len(node.inputs) == 1)
+
+
+def _keeps_whole_numbers(node: Node) -> bool:
+    if is_a(node, *_PRODUCTS) and any(map(_has_plain_fractions, node.inputs[:2])):
+        return True
+    return _carries(node) or is_a(node, *_TOTALS)
+
+
+def _has_plain_fractions(value: Value) -> bool:
+    """Trained weights fail at their first elements, so little of them is read."""
+    weight = value.constant if is_float(value) else None
+    if weight is None or is_sparse(weight):
+        return False
+    parts = (part for piece in weight.pieces() for part in (piece.flat[:64], piece))
+    return not any(np.any(part % _FINEST_FRACTION) for part in parts)
+
+
 def _sources(
     pending: list[Value],
-    through: tuple[str | Trait, ...],
+    passes_on: Callable[[Node], bool],
     callers: Mapping[Graph, list[Node]],
     model: Model,
 ) -> set[Value]:
@@ -60,7 +91,7 @@ def _sources(
             continue
         reaching.add(value)
         if (maker := value.producer) is not None:
-            pending += maker.inputs if is_a(maker, *through) or maker.subgraphs else ()
+            pending += maker.inputs if passes_on(maker) or maker.subgraphs else ()
             pending += (result for graph in _bodies(maker, model) for result in graph.outputs)
         elif value.is_input and (body := value.graph) and body in callers and body not in entered:
             entered.add(body)

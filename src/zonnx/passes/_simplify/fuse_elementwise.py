@@ -8,7 +8,7 @@ from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx.ops._registry import Trait
 from zonnx.passes._editor import Editor
-from zonnx.passes._facts import is_read_once, made_by, operand, single_number
+from zonnx.passes._facts import is_float, is_read_once, made_by, operand, single_number
 from zonnx.passes._rounding import is_reproducible
 from zonnx.passes._rules import BuiltInRules
 from zonnx.passes.pattern import op as p
@@ -18,6 +18,7 @@ fuse_elementwise = BuiltInRules("fuse_elementwise")
 rule = fuse_elementwise.on
 
 _CLAMPS = "Relu", "Clip", "Min", "Max"
+_SMALL_TOTAL = 16
 _RAMP = p.Clip(p.Add("x", 3), 0, 6)
 
 
@@ -107,7 +108,11 @@ def terms(op: Editor, node: Node) -> Value | None:
     alike = first * second > 0 and 1 / 16 <= first / second <= 16
     if not alike or not abs(first + second) < float(np.finfo(np.float32).max) or not op.may_round:
         return None
-    return op.Add(x, op.constant(first + second, like=x))
+    # The value may cancel a large total, and leave only the error with which that is stored.
+    total = first + second
+    if abs(total) > _SMALL_TOTAL and float(np.float32(total)) - first != second:
+        return None
+    return op.Add(x, op.constant(total, like=x))
 
 
 def _two_steps(node: Node, *op_types: str) -> tuple[Value, list[tuple[str, float]]] | None:
@@ -142,9 +147,11 @@ def needless_expansion(op: Editor, node: Node) -> Value | None:
     # Operators of any number of inputs broadcast from opset 8 on.
     if len(node.inputs) > 3 or node.opset < 8 or node.output.shape is None:
         return None
+    # Runtimes have separate kernels for a scalar, and take other integer powers through doubles.
+    if node.op_type == "Pow" and not is_float(node.output):
+        return None
     for index, x in enumerate(node.inputs):
         expand = made_by(x, "Expand")
-        # Runtimes have separate kernels for a scalar, such as an exponent.
         if expand and is_read_once(x) and (is_reproducible(node) or op.may_round):
             inputs = *node.inputs[:index], expand.inputs[0], *node.inputs[index + 1 :]
             result: Value = op.call(node.op_type, *inputs, **node.attributes)

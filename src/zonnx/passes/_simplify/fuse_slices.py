@@ -5,7 +5,7 @@ from itertools import pairwise
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx.passes._editor import Editor
-from zonnx.passes._facts import is_float, is_plain
+from zonnx.passes._facts import is_a, is_float, is_plain
 from zonnx.passes._removal import replace
 from zonnx.passes._rules import BuiltInRules
 from zonnx.passes._simplify.merge_chains import cuts_of
@@ -43,7 +43,7 @@ def slices_into_split(op: Editor, node: Node) -> Value | None:
 
 def _span(node: Node) -> tuple[int, int, int] | None:
     """The axis, start and stop of a Slice that takes a run of one axis of known size."""
-    if node.op_type != "Slice" or not is_plain(node) or not node.output.is_used:
+    if not is_a(node, "Slice") or not is_plain(node) or not node.output.is_used:
         return None
     cuts, shape = cuts_of(node), node.inputs[0].shape
     if not cuts or len(cuts) != 1 or not shape:

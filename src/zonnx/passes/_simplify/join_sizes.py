@@ -86,7 +86,7 @@ def _state_the_heads(reshape: Node, ratio: _Ratio) -> bool:
 
 
 def _ratio_made_by(node: Node) -> tuple[Dim, _Ratio] | None:
-    target = known_values(node.inputs[1]) if node.op_type == "Reshape" and node.input(1) else None
+    target = known_values(node.inputs[1]) if is_a(node, "Reshape") and node.input(1) else None
     if not target or -1 not in target or not node.inputs[0].shape or not node.output.shape:
         return None
     axis = target.index(-1)

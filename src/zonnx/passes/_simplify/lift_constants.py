@@ -7,7 +7,7 @@ from zonnx._graph.value import Value
 from zonnx._messages import TensorProto
 from zonnx._storage.arrays import from_array
 from zonnx.ops._rewrite import known_values
-from zonnx.passes._facts import is_float
+from zonnx.passes._facts import is_a, is_float
 from zonnx.passes._runner import built_in
 
 _MAX_KEY_BYTES = 256
@@ -19,7 +19,7 @@ def lift_constants(model: Model) -> bool:
     lifted: dict[Hashable, Value] = {}
     for node in model.walk():
         graph = node.graph
-        if node.op_type != "Constant" or graph is None or isinstance(graph, Function):
+        if not is_a(node, "Constant") or graph is None or isinstance(graph, Function):
             continue
         old = node.output
         if not old.is_constant or "sparse_value" in node.attributes:

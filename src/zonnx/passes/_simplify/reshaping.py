@@ -9,6 +9,7 @@ from zonnx._graph.types import Shape
 from zonnx._graph.value import Value
 from zonnx.ops._rewrite import known_values
 from zonnx.passes._editor import Editor
+from zonnx.passes._facts import is_a
 
 
 def constant_target(source: Shape | None, shape: Shape, *, nonzero: Dim) -> list[int] | None:
@@ -32,7 +33,7 @@ def constant_target(source: Shape | None, shape: Shape, *, nonzero: Dim) -> list
 
 def nonzero_product(node: Node) -> Dim:
     """What a Reshape divides by to work out its -1, which is therefore never 0. Otherwise 1."""
-    target = known_values(node.inputs[1]) if node.op_type == "Reshape" else None
+    target = known_values(node.inputs[1]) if is_a(node, "Reshape") else None
     if target is None or -1 not in target or node.output.shape is None:
         return 1
     sizes = zip(node.output.shape, target, strict=True)

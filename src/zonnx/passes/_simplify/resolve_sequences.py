@@ -3,7 +3,7 @@
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx.passes._editor import Editor
-from zonnx.passes._facts import is_plain, made_by, operand
+from zonnx.passes._facts import is_a, is_plain, made_by, operand
 from zonnx.passes._rules import BuiltInRules
 
 resolve_sequences = BuiltInRules("resolve_sequences")
@@ -16,7 +16,7 @@ _MAX_PARTS = 1024
 @rule("SplitToSequence")
 def split_that_is_only_indexed(op: Editor, node: Node) -> Value | None:
     readers = node.output.consumers
-    if node.output.is_output or not all(r.op_type == "SequenceAt" and is_plain(r) for r in readers):
+    if node.output.is_output or not all(is_a(r, "SequenceAt") and is_plain(r) for r in readers):
         return None
     sizes, axis = _sizes_of_parts(node), node.attribute("axis")
     if not sizes or not all(_is_within(reader, len(sizes)) for reader in readers):

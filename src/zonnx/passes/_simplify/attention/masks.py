@@ -35,24 +35,30 @@ def causal_offset(op: Editor, mask: Value, nonempty: Nonempty, hiding: float) ->
 
 
 def summed(op: Editor, terms: list[Value]) -> Value | None:
-    """Two terms may be added to each other first if one is small wherever it does not hide."""
+    """Two terms may be added to each other first if both are small wherever they do not hide.
+
+    A larger one rounds the scores coarsely, so the other must be zero.
+    """
     if len(terms) < 2:
         return next(iter(terms), None)
-    if not any(map(_is_small_or_hiding, terms)):
-        raise NotExpressible("the bias and the mask might cancel")
+    peaks = list(map(_peak_where_shown, terms))
+    if min(peaks) > 0 and max(peaks) > _SMALL_TERM:
+        raise NotExpressible("the bias and the mask might cancel, or round each other")
     return op.Add(*terms)
 
 
-def _is_small_or_hiding(term: Value) -> bool:
+def _peak_where_shown(term: Value) -> float:
+    """The largest magnitude that the term may have where it does not hide a key."""
     if (arrays := constants_in(term)) is not None:
-        return all(np.all((np.abs(array) <= _SMALL_TERM) | (array <= HIDING)) for array in arrays)
+        shown = (np.abs(array[~(array <= HIDING)]).astype(np.float64) for array in arrays)
+        return max((np.nan_to_num(part, nan=np.inf).max(initial=0) for part in shown), default=0)
     # In `(1 - mask) * lowest`, the difference is 0 or far from it.
     product = made_by(term, "Mul")
     for x, factor in (product.inputs, product.inputs[::-1]) if product else ():
         difference = made_by(x, "Sub")
         if difference and single_number(difference.inputs[0], []) == 1:
-            return (single_number(factor, []) or 0) <= HIDING
-    return False
+            return 0 if (single_number(factor, []) or 0) <= HIDING else np.inf
+    return np.inf
 
 
 def picks_minus_infinity(mask: Value | None) -> bool:
