@@ -42,9 +42,10 @@ def slice_by_subscript(w: Writer, node: Node) -> str:
             source = w.spell("flip", source, axis)
             continue
         need(step > 0, "it steps backward")
+        need(step < 2**31 - 1, "its step would overflow a stride")
         first = "" if start == 0 else w.sizes.spell(start)
         last = "" if _dims.at_most(_ENDLESS, end) else w.sizes.spell(end)
-        ranges[w.axis(x, axis)] = f"{first}:{last}" + f":{min(step, _ENDLESS)}" * (step != 1)
+        ranges[w.axis(x, axis)] = f"{first}:{last}" + f":{step}" * (step != 1)
     return subscript(source, ranges, x.rank)
 
 
