@@ -73,11 +73,17 @@ def test_a_copy_whose_data_was_deleted_does_not_take_the_new_weights(tmp_path):
         zonnx.load(copy)
 
 
-def test_a_model_that_was_renamed_with_its_data_does_not_take_the_new_weights(tmp_path):
-    path = put_model(tmp_path, external=True)
-    renamed = path.rename(tmp_path / "old.onnx")
-    (tmp_path / "m.onnx.data").rename(tmp_path / "old.onnx.data")
-    save_split(path)
+@pytest.mark.parametrize(
+    "layout",
+    [{}, {"location": "w.bin"}, {"all_tensors_to_one_file": False}, {"max_shard_bytes": 1 << 20}],
+)
+@pytest.mark.filterwarnings("ignore:the weights are in")
+def test_a_model_that_was_renamed_with_its_data_does_not_take_the_new_weights(tmp_path, layout):
+    path, renamed = tmp_path / "m.onnx", tmp_path / "old.m.onnx"
+    zonnx.save(model_bytes(1), path, save_as_external_data=True, **layout)
+    for file in list(tmp_path.iterdir()):
+        file.rename(file.with_name(f"old.{file.name}"))
+    zonnx.save(model_bytes(2), path, save_as_external_data=True, **layout)
     with pytest.raises(ValidationError, match="cannot be opened"):
         zonnx.load(renamed)
 

@@ -157,6 +157,14 @@ def test_a_model_that_lacks_its_weights_does_not_replace_one_that_has_them(sourc
     assert_weights(zonnx.load(source))
 
 
+def test_nor_one_in_a_text_format(source):
+    model, text = unloaded(source), source.with_suffix(".textproto")
+    zonnx.save(zonnx.load(source), text)
+    source.with_name("m.onnx.data").unlink()
+    with pytest.raises(ValidationError, match="lacks its weights would replace"):
+        zonnx.save(model, text)
+
+
 def test_a_model_that_lacks_its_weights_may_replace_itself(source):
     model = unloaded(source)
     source.with_name("m.onnx.data").unlink()

@@ -40,6 +40,15 @@ std::set<fs::path> data_files_of(ModelProto model, const fs::path& path) {
   return files;
 }
 
+bool is_crowded(const fs::path& folder) {
+  size_t seen = 0;
+  std::error_code ignored;
+  for (fs::directory_iterator entry(folder, ignored), end; entry != end; entry.increment(ignored)) {
+    if (++seen > kMostNeighboursRead) return true;
+  }
+  return false;
+}
+
 // By where they lead. The nearest folders are searched first.
 std::multimap<fs::path, fs::path> links_under(const fs::path& root, const fs::path& skipped) {
   std::multimap<fs::path, fs::path> links;
@@ -145,17 +154,15 @@ std::optional<fs::path> DataCensus::possible_user_of(const fs::path& file) {
 }
 
 std::optional<fs::path> DataCensus::neighbour_that_names(const fs::path& file) {
-  size_t seen = 0;
-  std::error_code ignored;
-  for (fs::directory_iterator entry(file.parent_path(), ignored), end; entry != end;
-       entry.increment(ignored)) {
-    if (++seen > kMostNeighboursRead) return std::nullopt;
+  if (!neighbours_) {
+    DataCensus quick(output_, others_);
+    quick.replaced_ = in_real_folder(follow_links(output_));
+    const fs::path folder = quick.replaced_.parent_path();
+    if (!is_crowded(folder)) quick.scan_nearby(folder);
+    neighbours_ = std::move(quick.users_);
   }
-  DataCensus quick(output_, others_);
-  quick.replaced_ = in_real_folder(follow_links(output_));
-  quick.scan_nearby(file.parent_path());
-  const auto user = quick.users_.find(file);
-  return user == quick.users_.end() ? std::nullopt : std::optional(user->second);
+  const auto user = neighbours_->find(file);
+  return user == neighbours_->end() ? std::nullopt : std::optional(user->second);
 }
 
 void DataCensus::scan_from(const fs::path& file) {

@@ -63,7 +63,7 @@ class DataCensus {
   /// The same, or else a nearby model or folder that cannot be read and so might hide a user.
   std::optional<std::filesystem::path> possible_user_of(const std::filesystem::path& file);
 
-  /// A quick search of the file's own folder, which a crowded folder is spared.
+  /// A quick search of the output's folder, which a crowded folder is spared.
   std::optional<std::filesystem::path> neighbour_that_names(const std::filesystem::path& file);
 
  private:
@@ -82,6 +82,7 @@ class DataCensus {
   std::set<std::filesystem::path> nearby_folders_;
   std::set<std::filesystem::path> distant_folders_;
   std::map<std::filesystem::path, std::filesystem::path> users_;
+  std::optional<std::map<std::filesystem::path, std::filesystem::path>> neighbours_;
   std::multimap<std::filesystem::path, std::filesystem::path> links_;  // by where they lead
   std::optional<std::filesystem::path> unreadable_;
 };

@@ -95,9 +95,8 @@ std::optional<std::string> DataFiles::obstacle_to(const std::string& location,
   }
   if (!is_there(path)) {
     // A model whose data was deleted or renamed must not take the new for its own.
-    const auto user = census_.old_data().contains(path) ? census_.user_of(path)
-                      : location == default_location_   ? census_.neighbour_that_names(path)
-                                                        : std::nullopt;
+    const bool was_ours = census_.old_data().contains(path);
+    const auto user = was_ours ? census_.user_of(path) : census_.neighbour_that_names(path);
     return user ? std::optional("is named by " + in_quotes(os::text_of(*user))) : std::nullopt;
   }
   if (!is_old_data(path)) return "exists, and is not the data of the model being replaced";
@@ -123,7 +122,7 @@ bool DataFiles::is_in_use(const DataReference& reference) {
 
 bool DataFiles::replaces_model_without(const DataReference& reference) {
   std::error_code absent;
-  return fs::is_regular_file(model_, absent) && starts_like_a_model(model_) &&
+  return fs::is_regular_file(model_, absent) && fs::file_size(model_, absent) > 0 &&
          !census_.old_data().contains(in_real_folder(folder_.locate(reference)));
 }
 
