@@ -45,7 +45,8 @@ def take_slices(
     axes, steps = axes or range(len(starts)), steps or [1] * len(starts)
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
         kept = slice_range(x.shape[axis], start, end, step)
-        span = slice(kept.start, None if kept.stop < 0 else kept.stop, step) if kept else slice(0)
+        stride = max(min(step, x.shape[axis]), -x.shape[axis])  # XLA aborts on a huge one
+        span = slice(kept.start, None if kept.stop < 0 else kept.stop, stride) if kept else slice(0)
         x = x[(slice(None),) * (axis % x.ndim) + (span,)]
     return x
 
