@@ -43,7 +43,7 @@ def test_scores_are_not_hidden_by_the_boxes_beside_them(tail, sizes, part):
 
 def test_small_outputs_that_change_sign():
     found = analysis.verify(scaled(1e-5), scaled(-1e-5))
-    assert (bool(found), found.first_divergence.value, found.runs) == (False, "y", 3)
+    assert (bool(found), found.first_divergence.value, found.runs) == (False, "y", 4)
     assert analysis.verify(scaled(1e-5), scaled(-1e-5), atol=1e-3)
 
 
@@ -181,3 +181,30 @@ def test_every_analysis_takes_a_path_or_onnxs_model_and_changes_nothing(tmp_path
         )
     assert len(set(reports)) == 1
     assert ours.SerializeToString() == before
+
+
+LOOP = """{{ y = Loop(n, "", x) <body = b (int64 i, bool c, float[4] v) => (bool d, float[4] w) {{
+    d = Identity(c) w = Sin({}) }}> }}"""
+LOOKUP = """<float[4] w = {{1, 2, 3, 4}}, float limit = {{{}}}> {{
+    found = Gather(w, masked) y = Min(found, limit) }}"""
+FLOATS = "(float[b, 1, 8] x) => (y)"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "ports"),
+    [
+        (LOOP.format("v"), LOOP.format("x"), "(float[4] x, int64 n) => (y)"),
+        (LOOKUP.format(4), LOOKUP.format(2), "(int64[2, 16] masked) => (y)"),
+        ("<int64[1] a = {1}> { y = Squeeze(x, a) }", "{ y = Squeeze(x) }", FLOATS),
+        *(
+            (old, "<float k = {1.009}> { y = Mul(x, k) }", FLOATS)
+            for old in (
+                "{ h = Cast<to = 10>(x) s = Shape(h) y = Reshape(x, s) }",
+                "{ h = Cast<to = 16>(x) c = IsNaN(h) y = Where(c, x, x) }",
+            )
+        ),
+    ],
+)
+def test_differences_that_ordinary_inputs_or_tolerances_would_hide(old, new, ports):
+    assert analysis.verify(model(old, ports), model(old, ports))
+    assert not analysis.verify(model(old, ports), model(new, ports))

@@ -25,6 +25,7 @@ Shapes = Mapping[str, Sequence[int | str | None]]
 
 _MOST_BYTES = 4 << 30
 _LEAST_VOCABULARY = 100
+_TRIPS = 3
 # For an operator's input of indices, the input in which they are looked up.
 _TABLES = {
     ("Gather", 1): 0,
@@ -183,7 +184,7 @@ class _Maker:
         name, rng = text(value.name).lower(), self._rng
         if kind == "string":
             return rng.choice(np.array(self._words(), object), shape)
-        if "mask" in name:
+        if re.search(r"mask(?!ed)", name):
             is_token = np.ones(shape, bool)
             if shape and not self._sizes.counts_tokens:
                 is_token &= np.arange(shape[-1]) < self._lengths(shape[:-1], shape[-1])[..., None]
@@ -204,6 +205,8 @@ class _Maker:
         if rows := self._rows_indexed_by(value):
             indices = rng.integers(0, rows, shape)
             return _with_special_tokens(indices, rows) if self._is_varied else indices
+        if self._is_varied and self._is_trip_count(value):
+            return np.full(shape, _TRIPS)
         if self._is_varied and self._is_quantity(value):
             if kind == "uint":
                 return rng.integers(0, 256, shape)
@@ -230,6 +233,10 @@ class _Maker:
                 is_known = shape and isinstance(axis, int) and -len(shape) <= axis < len(shape)
                 lengths.append(shape[axis] if shape and is_known else None)
         return min((n if isinstance(n, int) else 2 for n in lengths), default=None)
+
+    def _is_trip_count(self, value: Value) -> bool:
+        uses = self._uses(value, through=_keeps_integers)
+        return any(node.op_type == "Loop" and index == 0 for node, index in uses)
 
     def _is_quantity(self, value: Value) -> bool:
         """Whether the integers are only calculated with, and are no indices, sizes or counts."""

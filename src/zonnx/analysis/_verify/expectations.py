@@ -9,6 +9,7 @@ from zonnx._graph.calls import functions_called_by
 from zonnx._graph.graph import Model
 from zonnx._graph.importer import read_only
 from zonnx._graph.node import Node
+from zonnx._graph.value import Value
 from zonnx._inference.engine import infer
 from zonnx._inference.policy import BY_NAME
 from zonnx._messages import ModelProto
@@ -54,10 +55,16 @@ def expectations_of(proto: ModelProto) -> Expectations:
         chain = max((chains.get(value.name, _EXACT) for value in node.reads()), default=_EXACT)
         for error in map(_own_error, _nodes_run_by(node, model)):
             chain = max(chain, _Chain(error, 1 + chain.length * (error == chain.error)))
-        chains |= dict.fromkeys((value.name for value in node.outputs), chain)
+        chains |= {value.name: chain for value in node.outputs if _inherits_errors(value, node)}
     errors = {name: chain.accumulated_error() for name, chain in chains.items()}
     always_empty = {value.name for value in model.graph.outputs if 0 in (value.shape or ())}
     return Expectations(errors, always_empty, seams_of_outputs(model.graph))
+
+
+def _inherits_errors(value: Value, maker: Node) -> bool:
+    """A size or a flag is right or wrong, and excuses no error in what is computed from it."""
+    is_flag = value.element is not None and value.element.kind == "bool"
+    return not is_flag and (bool(maker.domain) or maker.op_type not in ("Shape", "Size"))
 
 
 def _nodes_run_by(node: Node, model: Model) -> list[Node]:

@@ -153,21 +153,23 @@ def verify(
 
 
 def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome]:
-    """A plain run and a varied one. A small input may lack a sign even so, and adds a third."""
+    """A plain run, a varied one, and one with a batch of 1.
+
+    A small input may lack a sign even so, and adds another.
+    """
     outcomes: list[Outcome] = []
     errors: list[Exception] = []
-
+    tried: set[tuple[object, ...]] = set()
     invented = partial(random_inputs, trial.pair.old, shapes=shapes, seed=seed)
 
     def run_at_first_fit(
         sizes: Sequence[Sequence[int]], *, varied: bool, mirrored: bool = False
     ) -> Sequence[int]:
-        tried = set()
         for size in sizes:
             feeds = invented(size=size, varied=varied, mirrored=mirrored)
-            if (types := tuple(map(type_of, feeds.values()))) in tried:
+            if (kind := (varied, mirrored, *map(type_of, feeds.values()))) in tried:
                 continue
-            tried.add(types)
+            tried.add(kind)
             try:
                 outcomes.append(trial.run(feeds))
             except (NotImplementedError, MemoryError):
@@ -186,6 +188,7 @@ def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome
     )
     if not all(map(np.array_equal, varied, mirrored)):
         run_at_first_fit([size], varied=True, mirrored=True)
+    run_at_first_fit([(1, *(size[1:] or size))], varied=True)
     if not outcomes:
         raise errors[0]
     return outcomes
