@@ -67,7 +67,40 @@ def test_nodes_that_do_not_fit_may_stand_in_a_branch(misfit):
         else_branch = e () => (float[?, ?] r) {{ r = Sin(x) }}>"""
     simplified = zonnx.simplify(model_of(body, more=", bool c", w=(4, 3), k=(5,)))
     left = [node.op_type for node in simplified.graph.node[0].attribute[0].g.node]
-    assert [name for name in left if name in misfit] == re.findall(r"= (\w+)", misfit)
+    assert [name for name in left if f"= {name}" in misfit] == re.findall(r"= (\w+)", misfit)
+
+
+def branching(then):
+    return f"""If(c) <then_branch = t () => (float[?, ?] r) {{ {then} }},
+        else_branch = e () => (float[?, ?] n) {{ n = Neg(x) }}>"""
+
+
+@pytest.mark.parametrize(
+    ("body", "opset"),
+    [
+        ("y = " + branching("r = Expand(x, less)"), 8),
+        ("y = " + branching("r = Reshape(x, negative)"), 21),
+        ("y = " + branching("r = ConstantOfShape(less)"), 10),
+        ("y = " + branching("r = mine.F(x, less)"), 21),
+        ("y = " + branching("i = Cast<to = 7>(x)  q = Div(i, none)  r = Cast<to = 1>(q)"), 21),
+        (
+            f"""all = Scan(x) <num_scan_inputs = 1, body = b (float[4] v) => (float[?, ?] u) {{
+                u = {branching('r = Resize(x, "", "", negative)')} }}>  y = Gather(all, first)""",
+            21,
+        ),
+    ],
+)
+def test_a_branch_that_folding_shows_to_fail_still_loads(body, opset):
+    sizes = """s = Shape(x)  less = Sub(s, step)  negative = Sub(step, s)
+        width = Gather(less, first)  none = Sub(width, three)"""
+    function = f"""<domain: "mine", opset_import: ["": {opset}]>
+        F (v, to) => (w) {{ wide = Expand(v, to)  w = Neg(wide) }}"""
+    after = function if "mine" in body else ""
+    constants = {"step": [0, 1], "first": 0, "three": 3}
+    model = model_of(
+        f"{sizes} {body}", "float[3, 4]", opset=opset, more=", bool c", after=after, **constants
+    )
+    simplified_alike(model, X | {"c": np.array(False)})
 
 
 CLASH = "a = Add(x, past)  r = Add(a, past)"

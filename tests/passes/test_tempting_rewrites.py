@@ -63,11 +63,14 @@ def test_rounding_and_overflow_stay_where_they_show(body):
         "r = AveragePool<kernel_shape = [1]>(q)",
         "r = MatMul(q, one)",
         "r = Conv(q, one)",
+        "r = Conv(q, thirds)",
+        'r = Einsum<equation = "abc,abc->abc">(q, q)',
     ],
 )
 def test_a_step_is_seen_behind_nodes_that_keep_whole_numbers(between):
     model = model_of(f"""g (float[n, 1, 1] x) => (float[?, ?, ?] y) <float two = {{2}},
-        float seven = {{7}}, float[3] scales = {{1, 1, 2}}, float[1, 1, 1] one = {{1}}> {{
+        float seven = {{7}}, float[3] scales = {{1, 1, 2}}, float[1, 1, 1] one = {{1}},
+        float[1, 1, 1] thirds = {{0.33333334}}> {{
         p = Div(x, two)  q = Div(p, seven)  {between}  y = Ceil(r) }}""")
     x = np.arange(0, 2800, 14, np.float32).reshape(-1, 1, 1)
     assert_same_results(zonnx.simplify(model), model, x=x)

@@ -20,10 +20,10 @@ _CARRYING = (
 )
 # A total of whole numbers is whole, and so sits on a jump as they do. It is no nearer to a pole.
 _TOTALS = (
-    *(Trait.REDUCTION, "CumSum", "CumProd", "Col2Im", "RoiAlign"),
+    *(Trait.REDUCTION, "CumSum", "CumProd", "Col2Im", "RoiAlign", "DFT", "Det"),
     *("AveragePool", "GlobalAveragePool", "LpPool", "GlobalLpPool"),
 )
-# These give totals too if their weights are plain fractions, as a blur's or a permutation's are.
+# These give totals too if their weights were not trained, as a blur's or a permutation's are not.
 _PRODUCTS = "MatMul", "Gemm", "Einsum", "Conv", "ConvTranspose"
 _FINEST_FRACTION = 1 / 256
 
@@ -58,22 +58,25 @@ def is_reproducible(node: Node) -> bool:
 
 
 def _carries(node: Node) -> bool:
-    return is_a(node, *_CARRYING) or (is_a(node, "Einsum") and len(node.inputs) == 1)
+    if is_a(node, "Einsum") and len(node.inputs) > 1:
+        operands, _, result = str(node.attribute("equation")).partition("->")
+        return set(filter(str.isalpha, operands)) <= set(result)
+    return is_a(node, *_CARRYING, "Einsum")
 
 
 def _keeps_whole_numbers(node: Node) -> bool:
-    if is_a(node, *_PRODUCTS) and any(map(_has_plain_fractions, node.inputs[:2])):
+    if is_a(node, *_PRODUCTS) and any(map(_is_fixed_filter, node.inputs[:2])):
         return True
     return _carries(node) or is_a(node, *_TOTALS)
 
 
-def _has_plain_fractions(value: Value) -> bool:
-    """Trained weights fail at their first elements, so little of them is read."""
+def _is_fixed_filter(value: Value) -> bool:
+    """Whether it averages, or holds plain fractions. Trained weights fail at their start."""
     weight = value.constant if is_float(value) else None
     if weight is None or is_sparse(weight):
         return False
     parts = (part for piece in weight.pieces() for part in (piece.flat[:64], piece))
-    return not any(np.any(part % _FINEST_FRACTION) for part in parts)
+    return all(np.all(part >= 0) or not np.any(part % _FINEST_FRACTION) for part in parts)
 
 
 def _sources(
@@ -92,6 +95,7 @@ def _sources(
         reaching.add(value)
         if (maker := value.producer) is not None:
             pending += maker.inputs if passes_on(maker) or maker.subgraphs else ()
+            pending += maker.inputs[2:] if is_a(maker, "Gemm", "Conv") else ()  # a bias
             pending += (result for graph in _bodies(maker, model) for result in graph.outputs)
         elif value.is_input and (body := value.graph) and body in callers and body not in entered:
             entered.add(body)
