@@ -99,9 +99,10 @@ def test_nan_stays_last_among_the_smallest(wanted):
 
 @pytest.mark.parametrize("wanted", [23, 24])
 @pytest.mark.parametrize("rows", [1, "M"])
-def test_a_mask_that_all_queries_share(rows, wanted):
+@pytest.mark.parametrize("window", [-1, 1])
+def test_a_mask_that_all_queries_share(window, rows, wanted):
     text = f"""g (float[1, 2, S, 4] q, float[1, 1, {rows}, S] mask) => (y) {{
-        y = Attention(q, q, q, mask) }}"""
+        y = Attention<left_window_size = {window}>(q, q, q, mask) }}"""
     model, rng = model_of(text, 25), np.random.default_rng(0)
     feed = {"q": rng.random((1, 2, 3, 4), np.float32), "mask": rng.random((1, 1, 1, 3), np.float32)}
     after = run_ort(convert_version(model, wanted), feed)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from zonnx import _signatures
+from zonnx._graph.attributes import defaults
 from zonnx._graph.builder import Builder
 from zonnx._graph.node import Node
 from zonnx._graph.types import NotKnown, Shape, TensorType
@@ -48,6 +50,13 @@ class Rewriter(Builder):
         node = self.node
         count = len(node.outputs) if outputs is None else outputs
         attributes = node.attributes | {"consumed_inputs": None} | changes
+        source = node.schema
+        target = _signatures.find(node.op_type, self._target_version, node.domain)
+        if source and target:
+            lost = source.attributes.keys() - target.attributes.keys() - changes.keys()
+            for name in sorted(lost - {"consumed_inputs"}):
+                require_default(node, name)
+                attributes[name] = None
         made: tuple[Value, ...] = self.call(
             node.op_type,
             *inputs,
@@ -63,6 +72,13 @@ class Rewriter(Builder):
             for new, old in zip(made, node.outputs, strict=True):
                 new.name = new.name if old.name else ""
         return made
+
+
+def require_default(node: Node, name: str) -> None:
+    """For an attribute that the version being converted to lacks."""
+    assert node.schema is not None
+    if (value := node.attribute(name)) not in (None, defaults(node.schema).get(name)):
+        raise NotExpressible(f"its attribute {name} is {value!r}")
 
 
 def known_shape(value: Value) -> Shape:

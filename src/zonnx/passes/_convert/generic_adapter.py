@@ -10,7 +10,7 @@ from zonnx._messages import AttributeProto
 from zonnx._signatures import OpSchema
 from zonnx.ops._binding import moved_array
 from zonnx.ops._registry import Move
-from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array
+from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array, require_default
 
 
 def fits(node: Node, source: OpSchema, target: OpSchema, moves: tuple[Move, ...]) -> bool:
@@ -41,8 +41,7 @@ def _attribute_changes(
     for name in sorted(source.attributes.keys() - moved - {"consumed_inputs"}):
         value = node.attribute(name)
         if name not in target.attributes:
-            if value not in (None, defaults(source).get(name)):
-                raise NotExpressible(f"its attribute {name} is {value!r}")
+            require_default(node, name)
             changes[name] = None
         elif name not in node.attributes and value != defaults(target).get(name):
             changes[name] = value
