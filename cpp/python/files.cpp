@@ -113,11 +113,14 @@ Object embed_external(PyObject* arguments) {
 Object record_origins(PyObject* arguments) {
   PyObject *list, *folder;
   parse(arguments, "O!O", &PyList_Type, &list, &folder);
-  const DataFolder data_folder = to_data_folder(folder);
   std::vector<TensorProto*> tensors;
   for_each(list,
            [&](PyObject* tensor) { tensors.push_back(&unwrap_to_edit<TensorProto>(tensor)); });
-  detail::record_origins(tensors, data_folder);
+  if (folder == Py_None) {
+    for (TensorProto* tensor : tensors) detail::record_parsed_location(*tensor);
+  } else {
+    detail::record_origins(tensors, to_data_folder(folder));
+  }
   return none();
 }
 

@@ -102,8 +102,11 @@ def data_file(tensor: TensorProto, folder: StrOrBytesPath, /) -> str:
 def external_tensors(message: Message, /) -> list[TensorProto]:
     """Those of a model or of any part of one, or the message itself if it is one."""
 
-def record_origins(tensors: list[TensorProto], folder: StrOrBytesPath | _Origin, /) -> None:
-    """Makes external tensors remember their files for later saves."""
+def record_origins(tensors: list[TensorProto], folder: StrOrBytesPath | _Origin | None, /) -> None:
+    """Makes external tensors remember their files for later saves.
+
+    Without a folder, they remember only that their locations came with the model.
+    """
 
 def origin_of(tensor: TensorProto, /) -> _Origin | None: ...
 def is_mapped(device: int, number: int, /) -> bool:

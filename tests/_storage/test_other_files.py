@@ -88,6 +88,29 @@ def test_a_model_that_was_renamed_with_its_data_does_not_take_the_new_weights(tm
         zonnx.load(renamed)
 
 
+@pytest.mark.parametrize("name", ["best.onnx", "best"])
+@pytest.mark.parametrize("put_aside", [os.replace, shutil.copyfile])
+def test_nor_does_one_in_a_crowded_folder_whose_name_is_used_again(tmp_path, name, put_aside):
+    for number in range(250):
+        put(tmp_path / f"{number}.jpg", b"image")
+        put(tmp_path / f"{number}.onnx", model_of())
+    for seed in range(4):
+        save_split(tmp_path / "m.onnx", seed)
+        if seed:
+            with pytest.raises(ValidationError, match="cannot be opened"):
+                zonnx.load(tmp_path / name)
+        put_aside(tmp_path / "m.onnx", tmp_path / name)
+        for file in list(tmp_path.glob("m.*")):
+            file.unlink()
+
+
+@pytest.mark.parametrize("name", ["o.onnx", "o.bak", "o"])
+def test_a_copy_in_a_folder_above_keeps_its_weights(tmp_path, name):
+    outer = put_model(tmp_path, True, location="sub/w").rename(tmp_path / name)
+    save_split(put_model(tmp_path / "sub", True, location="w"), location="w")
+    assert_weights(zonnx.load(outer))
+
+
 @pytest.mark.parametrize("name", ["notes.txt", "other.onnx"])
 @pytest.mark.parametrize("by_mark", [False, True])
 def test_a_location_that_is_taken_gives_way(tmp_path, name, by_mark):

@@ -1,6 +1,7 @@
 """Tensors that were never loaded keep their weights, wherever their model is saved."""
 
 import copy
+import io
 import pickle
 import shutil
 
@@ -154,6 +155,32 @@ def test_a_model_that_lacks_its_weights_does_not_replace_one_that_has_them(sourc
     zonnx.save(zonnx.load(source), source, **layout)
     with pytest.raises(ValidationError, match="lacks its weights would replace"):
         zonnx.save(model, source)
+    assert_weights(zonnx.load(source))
+
+
+@pytest.mark.parametrize(
+    "parse",
+    [
+        zonnx.load_from_string,
+        lambda data: zonnx.load(io.BytesIO(data)),
+        lambda data: copy.deepcopy(zonnx.ModelProto.FromString(data)),
+        lambda data: zonnx.load_from_string(str(zonnx.load_from_string(data)), "textproto"),
+    ],
+)
+def test_nor_does_one_that_came_from_bytes(source, parse):
+    model = parse(source.read_bytes())
+    zonnx.save(zonnx.load(source), source)
+    with pytest.raises(ValidationError, match=r"would replace.*'m\.onnx\.data' is missing"):
+        zonnx.save(model, source)
+    assert_weights(zonnx.load(source))
+
+
+def test_a_caller_who_sets_a_location_may_put_the_file_there_afterwards(source):
+    model = unloaded(source)
+    for tensor in model.graph.initializer:
+        tensor.external_data[0].value = "renamed.bin"
+    zonnx.save(model, source)
+    source.with_name("m.onnx.data").rename(source.with_name("renamed.bin"))
     assert_weights(zonnx.load(source))
 
 

@@ -73,6 +73,8 @@ struct DataReference {
   std::optional<uint64_t> length;
   /// For zonnx's own use: the file that the location meant when the model was loaded, if known.
   std::shared_ptr<const detail::SourceFile> source;
+  /// For zonnx's own use: whether the location came with the model, and was not set by the caller.
+  bool is_as_parsed = false;
 };
 
 /// The folder that locations are relative to, and that they may not leave: a model from a stranger

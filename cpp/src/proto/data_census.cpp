@@ -1,6 +1,7 @@
 #include "proto/data_census.h"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 
 #include "proto/data_names.h"
@@ -15,8 +16,6 @@ namespace fs = std::filesystem;
 
 // No folder says who links to it, so there is only a search, and that must end.
 constexpr size_t kMostEntriesSearched = 2000;
-// Every first save with a data file reads this many at most, so that filling a folder is linear.
-constexpr size_t kMostNeighboursRead = 200;
 // Far from the output, a longer text is more likely a data set than a graph without its weights.
 constexpr uintmax_t kLargestDistantText = 4 << 20;
 
@@ -38,15 +37,6 @@ std::set<fs::path> data_files_of(ModelProto model, const fs::path& path) {
   std::set<fs::path> files;
   for (const std::string& location : locations) files.merge(meanings_of(location, path));
   return files;
-}
-
-bool is_crowded(const fs::path& folder) {
-  size_t seen = 0;
-  std::error_code ignored;
-  for (fs::directory_iterator entry(folder, ignored), end; entry != end; entry.increment(ignored)) {
-    if (++seen > kMostNeighboursRead) return true;
-  }
-  return false;
 }
 
 // By where they lead. The nearest folders are searched first.
@@ -85,6 +75,13 @@ bool is_named_as_binary_model(const fs::path& path) {
   const std::string extension = extension_of(path);
   return extension == ".onnx" || extension == ".pb" ||
          (extension_of(path.stem()) == ".onnx" && extension != ".data");
+}
+
+bool may_be_a_model(const fs::path& path) {
+  constexpr std::array kExtensions{"",      ".bak",  ".backup", ".old",
+                                   ".orig", ".copy", ".model",  ".onnx~"};
+  return is_named_as_binary_model(path) ||
+         std::ranges::find(kExtensions, extension_of(path)) != kExtensions.end();
 }
 
 ModelProto load_structure(const fs::path& path) {
@@ -154,15 +151,17 @@ std::optional<fs::path> DataCensus::possible_user_of(const fs::path& file) {
 }
 
 std::optional<fs::path> DataCensus::neighbour_that_names(const fs::path& file) {
+  const fs::path replaced = in_real_folder(follow_links(output_));
   if (!neighbours_) {
-    DataCensus quick(output_, others_);
-    quick.replaced_ = in_real_folder(follow_links(output_));
-    const fs::path folder = quick.replaced_.parent_path();
-    if (!is_crowded(folder)) quick.scan_nearby(folder);
-    neighbours_ = std::move(quick.users_);
+    neighbours_.emplace(replaced.parent_path(), [&](const fs::path& other) {
+      try {
+        if (is_model(other)) return files_used_by(other);
+      } catch (const fs::filesystem_error&) {
+      }
+      return std::set<fs::path>();
+    });
   }
-  const auto user = neighbours_->find(file);
-  return user == neighbours_->end() ? std::nullopt : std::optional(user->second);
+  return neighbours_->one_that_names(file, replaced);
 }
 
 void DataCensus::scan_from(const fs::path& file) {
@@ -181,18 +180,14 @@ void DataCensus::find_links() {
   if (home.parent_path().has_relative_path()) links_.merge(links_under(home.parent_path(), home));
 }
 
-// A model may have any name here.
 void DataCensus::scan_nearby(const fs::path& folder) {
   if (!nearby_folders_.insert(folder).second) return;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    if (is_temporary_name(entry)) continue;
-    const bool is_named_as_model = is_named_as_binary_model(entry) || is_in_other_format(entry);
     try {
-      if (entry.is_regular_file() && (starts_like_a_model(entry) || is_named_as_model))
-        count(entry);
+      if (is_model(entry)) count(entry);
     } catch (const fs::filesystem_error&) {
-      if (is_named_as_model) unreadable_ = entry;
+      if (is_named_as_binary_model(entry) || is_in_other_format(entry)) unreadable_ = entry;
     }
   }
   if (error) unreadable_ = folder;
@@ -205,7 +200,7 @@ void DataCensus::scan_distant(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
     try {
       if (is_in_other_format(entry) ? entry.file_size() <= kLargestDistantText
-                                    : is_named_as_binary_model(entry))
+                                    : may_be_a_model(entry) && is_model(entry))
         count(entry);
     } catch (const fs::filesystem_error&) {
     }
@@ -214,14 +209,26 @@ void DataCensus::scan_distant(const fs::path& folder) {
 
 void DataCensus::count(const fs::path& model) {
   if (!fs::is_regular_file(model) || in_real_folder(follow_links(model)) == replaced_) return;
+  for (const fs::path& file : files_used_by(model)) users_.emplace(file, model);
+}
+
+std::set<fs::path> DataCensus::files_used_by(const fs::path& model) const {
   const bool is_binary = !is_in_other_format(model) || starts_like_a_model(model);
+  std::set<fs::path> files;
   for (fs::path file :
        data_files_of(is_binary ? load_structure(model) : others_.load(model), model)) {
     std::error_code absent;
-    while (users_.emplace(file, model).second && fs::is_symlink(file, absent)) {
+    while (files.insert(file).second && fs::is_symlink(file, absent)) {
       file = in_real_folder(file.parent_path() / fs::read_symlink(file));
     }
   }
+  return files;
+}
+
+// A binary one may have any name.
+bool DataCensus::is_model(const fs::path& file) const {
+  return !is_temporary_name(file) && fs::is_regular_file(file) &&
+         (is_named_as_binary_model(file) || is_in_other_format(file) || starts_like_a_model(file));
 }
 
 bool DataCensus::is_in_other_format(const fs::path& model) const {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "proto/neighbours.h"
 #include "zonnx/io.h"
 
 namespace zonnx::detail {
@@ -24,6 +25,9 @@ bool starts_like_a_model(const std::filesystem::path& path);
 
 /// Such as "m.onnx", "m.pb" or "m.onnx.bak".
 bool is_named_as_binary_model(const std::filesystem::path& path);
+
+/// Such a name, or one that people give to a copy that they put aside, such as "m.bak" or "m".
+bool may_be_a_model(const std::filesystem::path& path);
 
 /// A binary model without its external data, or an empty one if the file is something else.
 ModelProto load_structure(const std::filesystem::path& path);
@@ -63,7 +67,7 @@ class DataCensus {
   /// The same, or else a nearby model or folder that cannot be read and so might hide a user.
   std::optional<std::filesystem::path> possible_user_of(const std::filesystem::path& file);
 
-  /// A quick search of the output's folder, which a crowded folder is spared.
+  /// A quicker search, of the output's folder alone.
   std::optional<std::filesystem::path> neighbour_that_names(const std::filesystem::path& file);
 
  private:
@@ -72,6 +76,8 @@ class DataCensus {
   void scan_from(const std::filesystem::path& file);
   void find_links();
   void count(const std::filesystem::path& model);
+  std::set<std::filesystem::path> files_used_by(const std::filesystem::path& model) const;
+  bool is_model(const std::filesystem::path& file) const;
   bool is_in_other_format(const std::filesystem::path& model) const;
 
   std::filesystem::path output_;
@@ -82,7 +88,7 @@ class DataCensus {
   std::set<std::filesystem::path> nearby_folders_;
   std::set<std::filesystem::path> distant_folders_;
   std::map<std::filesystem::path, std::filesystem::path> users_;
-  std::optional<std::map<std::filesystem::path, std::filesystem::path>> neighbours_;
+  std::optional<Neighbours> neighbours_;
   std::multimap<std::filesystem::path, std::filesystem::path> links_;  // by where they lead
   std::optional<std::filesystem::path> unreadable_;
 };

@@ -39,6 +39,8 @@ void DataFiles::keep(const DataReference& reference) {
   try {
     const fs::path path = in_real_folder(folder_.path() / reference.relative_path());
     taken_.insert({os::folded(path), os::folded(in_real_folder(follow_links(path)))});
+    std::error_code absent;
+    lacks_file_ = lacks_file_ || !fs::exists(path, absent);
   } catch (const ValidationError&) {
     // No new file could have such a location.
   }
@@ -100,6 +102,7 @@ std::optional<std::string> DataFiles::obstacle_to(const std::string& location,
     return user ? std::optional("is named by " + in_quotes(os::text_of(*user))) : std::nullopt;
   }
   if (!is_old_data(path)) return "exists, and is not the data of the model being replaced";
+  if (lacks_file_) return "may hold the tensors whose file is missing";
   if (const auto user = census_.possible_user_of(path)) {
     return "may be needed by " + in_quotes(os::text_of(*user));
   }
@@ -120,10 +123,13 @@ bool DataFiles::is_in_use(const DataReference& reference) {
   return census_.old_data().contains(path) || census_.user_of(path);
 }
 
-bool DataFiles::replaces_model_without(const DataReference& reference) {
+bool DataFiles::replaces_model_without(const DataReference& reference) try {
   std::error_code absent;
-  return fs::is_regular_file(model_, absent) && fs::file_size(model_, absent) > 0 &&
-         !census_.old_data().contains(in_real_folder(folder_.locate(reference)));
+  const fs::path file = folder_.locate(reference);
+  return !fs::exists(file, absent) && fs::is_regular_file(model_, absent) &&
+         fs::file_size(model_, absent) > 0 && !census_.old_data().contains(in_real_folder(file));
+} catch (const ValidationError&) {
+  return false;  // A location that no file can have is saved as it came, like any other fault.
 }
 
 const std::set<DataRange>& DataFiles::old_ranges(const DataReference& reference) {
@@ -153,6 +159,7 @@ NewDataFile& DataFiles::add(const std::string& location, const fs::path& path) {
 }
 
 std::vector<fs::path> DataFiles::obsolete(const std::string& location) {
+  if (lacks_file_) return {};
   std::vector<fs::path> obsolete;
   for (const fs::path& path : census_.old_data()) {
     const std::string name = location_of(path, folder_.path());

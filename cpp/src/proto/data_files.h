@@ -54,7 +54,7 @@ class DataFiles {
   /// Whether the replaced model, or any other, uses the file that is at the location.
   bool is_in_use(const DataReference& reference);
 
-  /// Whether a model is being replaced that does not need the file at the location.
+  /// Whether there is no file at the location, and a model is being replaced that needs none there.
   bool replaces_model_without(const DataReference& reference);
 
   /// Where the tensors of the model being replaced lie in the file at the location.
@@ -92,6 +92,8 @@ class DataFiles {
   std::set<std::filesystem::path> taken_;  // folded: the new files, and those that are kept
   std::map<std::string, size_t> name_uses_;
   std::optional<RangesByFile> old_ranges_;
+  // A kept file is missing. The caller may be about to make it from the old data, which must stay.
+  bool lacks_file_ = false;
 };
 
 }  // namespace zonnx::detail

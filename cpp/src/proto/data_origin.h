@@ -19,9 +19,14 @@ struct SourceFile {
 
 /// It hangs on a tensor's "location" entry, and so ends when the entries are made anew.
 struct DataOrigin {
-  std::shared_ptr<const SourceFile> file;
-  uint64_t offset;
+  std::string location;
+  /// Null if the model came from bytes, or the file was missing.
+  std::shared_ptr<const SourceFile> file = nullptr;
+  uint64_t offset = 0;
 };
+
+/// Notes that the location came with the model, so that the caller has no bytes to write there.
+void record_parsed_location(TensorProto& tensor);
 
 /// Notes the origin of each of these tensors whose data file is in the folder.
 void record_origins(std::span<TensorProto* const> tensors, const DataFolder& folder);

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 
+#include "proto/data_origin.h"
 #include "proto/unroll.h"
 #include "zonnx/codec.h"
 
@@ -98,8 +99,10 @@ struct Decoder::Sweep {
     }
     if constexpr (kType == TensorProto::kTypeIndex) {
       auto& tensor = static_cast<TensorProto&>(message);
-      if (tensor.data_location == TensorProto::EXTERNAL)
+      if (tensor.data_location == TensorProto::EXTERNAL) {
         decoder.external_tensors.push_back(&tensor);
+        record_parsed_location(tensor);
+      }
     }
   }
 };

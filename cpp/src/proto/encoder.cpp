@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "proto/data_origin.h"
 #include "proto/unroll.h"
 #include "proto/wire.h"
 #include "zonnx/codec.h"
@@ -38,7 +39,7 @@ class Measurer {
     if (depth > kMaxDepth) throw_too_deep();
     size_t size = message.unknown_fields().size();
     if (size) check_groups(message, depth);
-    if (message.data_origin()) has_data_origins = true;
+    if (message.data_origin() && message.data_origin()->file) has_data_origins = true;
     detail::for_each_field<kType>(message, [&](const Field& field, const auto& member) {
       size += measure(field, member, depth);
     });

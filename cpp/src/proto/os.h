@@ -80,6 +80,18 @@ struct FileId {
 /// Of the file that the path leads to, if there is one.
 std::optional<FileId> file_id(const std::filesystem::path& path);
 
+/// It changes when a file is written or replaced.
+struct FileVersion {
+  uint64_t number;
+  uint64_t size;
+  int64_t written;
+
+  bool operator==(const FileVersion&) const = default;
+};
+
+/// Of the file that the path leads to, if there is one.
+std::optional<FileVersion> file_version(const std::filesystem::path& path);
+
 /// Parts that come from File::map() do not stay resident for having been compared.
 bool same_bytes(const Buffer& first, const Buffer& second);
 

@@ -238,6 +238,18 @@ std::optional<FileId> file_id(const std::filesystem::path& path) {
   return id;
 }
 
+std::optional<FileVersion> file_version(const std::filesystem::path& path) {
+  struct stat status;
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+#if defined(__APPLE__)
+  const timespec written = status.st_ctimespec;
+#else
+  const timespec written = status.st_ctim;
+#endif
+  return FileVersion{status.st_ino, static_cast<uint64_t>(status.st_size),
+                     int64_t{written.tv_sec} * 1'000'000'000 + written.tv_nsec};
+}
+
 bool same_bytes(const Buffer& first, const Buffer& second) {
   if (first.size() != second.size()) return false;
   constexpr size_t kStep = 4 * kHugePageSize;

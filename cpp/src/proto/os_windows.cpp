@@ -265,6 +265,15 @@ std::optional<FileId> file_id(const fs::path& path) {
                 std::clamp<int64_t>(ticks - kTicksBefore1970, 0, INT64_MAX / 100) * 100};
 }
 
+std::optional<FileVersion> file_version(const fs::path& path) {
+  const Handle file(open_existing(path, 0, FILE_FLAG_BACKUP_SEMANTICS));
+  BY_HANDLE_FILE_INFORMATION about;
+  if (!file || !GetFileInformationByHandle(file, &about)) return std::nullopt;
+  return FileVersion{uint64_t{about.nFileIndexHigh} << 32 | about.nFileIndexLow,
+                     uint64_t{about.nFileSizeHigh} << 32 | about.nFileSizeLow,
+                     std::bit_cast<int64_t>(about.ftLastWriteTime)};
+}
+
 bool same_bytes(const Buffer& first, const Buffer& second) {
   if (first.size() != second.size()) return false;
   for (size_t done = 0; done < first.size(); done += kLargestTransfer) {

@@ -74,11 +74,23 @@ void refuse_misfits(const Group& group, DataFiles& files) {
   }
 }
 
+void refuse_to_lose_weights(const DataReference& reference, DataFiles& files) {
+  if (files.replaces_model_without(reference)) {
+    throw ValidationError("a model that lacks its weights would replace another: tensor " +
+                          in_quotes(reference.tensor_name) + " was never loaded, and its file " +
+                          in_quotes(reference.location) +
+                          " is missing: put that beside the output, or save under another name");
+  }
+}
+
 // The bytes of a group, or none if it is to keep the file that it finds beside the saved model.
 std::vector<Buffer> missing_bytes(const Group& group, DataFiles& files) {
-  if (!group.source) refuse_misfits(group, files);
-  if (!group.source || is_in_place(group, files)) return {};
   const DataReference& first = group.references.front();
+  if (!group.source) {
+    refuse_misfits(group, files);
+    if (first.is_as_parsed) refuse_to_lose_weights(first, files);
+  }
+  if (!group.source || is_in_place(group, files)) return {};
   const auto found = os::file_id(files.folder().locate(first));
   try {
     auto bytes = read_external_data(group.references, group.source->folder, {.map = true});
@@ -89,9 +101,7 @@ std::vector<Buffer> missing_bytes(const Group& group, DataFiles& files) {
     if (found && files.is_in_use(first)) {
       throw ValidationError("the saved model would take another model's weights: " + fault);
     }
-    if (!found && files.replaces_model_without(first)) {
-      throw ValidationError("a model that lacks its weights would replace another: " + fault);
-    }
+    refuse_to_lose_weights(first, files);
     if (!found) files.warnings.push_back("the saved model lacks its weights: " + fault);
     return {};
   }

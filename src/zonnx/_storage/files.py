@@ -97,6 +97,7 @@ def _load(
             if map_model or (map_data and external):
                 on_map()
             if path is None or not external:
+                _core.record_origins(external, None)
                 return model
             folder = ModelFolder(path, trust_links)
             try:
@@ -131,7 +132,10 @@ def load_tensor(f: File, format: str | None = None) -> TensorProto:
 
 def load_model_from_string(s: bytes | str, format: str = "protobuf") -> ModelProto:
     """Parses a model, whose weights share the memory of `s`."""
-    return registry.get(format).deserialize_proto(s, ModelProto())
+    model = registry.get(format).deserialize_proto(s, ModelProto())
+    if format != "protobuf":  # whose decoder does this on its way
+        _core.record_origins(_core.external_tensors(model), None)
+    return model
 
 
 def load_tensor_from_string(s: bytes, format: str = "protobuf") -> TensorProto:
