@@ -103,6 +103,38 @@ def test_a_branch_that_folding_shows_to_fail_still_loads(body, opset):
     simplified_alike(model, X | {"c": np.array(False)})
 
 
+@pytest.mark.parametrize("opset", [9, 21])
+@pytest.mark.parametrize(
+    ("call", "function"),
+    [
+        ("y = mine.F(x, less, c)", "y = " + branching("r = Expand(x, to)")),
+        ("y = mine.F(x, less, c)", "y = mine.G(x, to, c)"),
+        (
+            "y = " + branching("r = mine.F(x, none, c)"),
+            "i = Cast<to = 7>(x)  q = Div(i, to)  y = Cast<to = 1>(q)",
+        ),
+        ("y = " + branching("u = Reshape(x, all)  r = Transpose<perm = [1, 0]>(u)"), None),
+    ],
+)
+def test_so_does_one_that_fails_only_for_a_call_or_by_its_rank(call, function, opset):
+    sizes = """s = Shape(x)  less = Sub(s, step)  w = Gather(s, ones)  none = Sub(w, w)
+        twice = Add(ones, ones)  all = Tile(s, twice)"""
+    head = f'<domain: "mine", opset_import: ["": {opset}, "mine": 1]>'
+    after = f"{head} F (x, to, c) => (y) {{ {function} }}" if function else ""
+    if "mine.G" in after:
+        after += f"{head} G (x, to, c) => (y) {{ y = {branching('r = Expand(x, to)')} }}"
+    model = model_of(
+        f"{sizes} {call}",
+        "float[3, 4]",
+        opset=opset,
+        more=", bool c",
+        after=after,
+        step=[0, 1],
+        ones=[1],
+    )
+    simplified_alike(model, X | {"c": np.array(False)})
+
+
 CLASH = "a = Add(x, past)  r = Add(a, past)"
 
 

@@ -63,6 +63,9 @@ def test_rounding_and_overflow_stay_where_they_show(body):
         "r = AveragePool<kernel_shape = [1]>(q)",
         "r = MatMul(q, one)",
         "r = Conv(q, one)",
+        "flat = Squeeze(one, first)  eye = EyeLike(flat)  r = MatMul(q, eye)",
+        "unit = Div(two, two)  w = DequantizeLinear(level, unit)  r = MatMul(q, w)",
+        "fed = Sign(x)  r = MatMul(q, fed)",
         "r = Conv(q, thirds)",
         'r = Einsum<equation = "abc,abc->abc">(q, q)',
     ],
@@ -70,10 +73,35 @@ def test_rounding_and_overflow_stay_where_they_show(body):
 def test_a_step_is_seen_behind_nodes_that_keep_whole_numbers(between):
     model = model_of(f"""g (float[n, 1, 1] x) => (float[?, ?, ?] y) <float two = {{2}},
         float seven = {{7}}, float[3] scales = {{1, 1, 2}}, float[1, 1, 1] one = {{1}},
-        float[1, 1, 1] thirds = {{0.33333334}}> {{
+        float[1, 1, 1] thirds = {{0.33333334}}, int8[1, 1] level = {{1}}, int64[1] first = {{0}}> {{
         p = Div(x, two)  q = Div(p, seven)  {between}  y = Ceil(r) }}""")
     x = np.arange(0, 2800, 14, np.float32).reshape(-1, 1, 1)
     assert_same_results(zonnx.simplify(model), model, x=x)
+
+
+@pytest.mark.parametrize(
+    "weights", ["w = Transpose(trained)", "w = DequantizeLinear(levels, scale)"]
+)
+def test_trained_weights_shield_what_comes_before_them(weights):
+    model = model_of(f"""g (float[n, 3] x) => (int64[n, 1] y) <
+        float two = {{2}}, float seven = {{7}},
+        float[3, 3] trained = {{0.3, -0.7, 0.1, 0.9, -0.2, 0.4, -0.6, 0.8, 0.05}},
+        int8[3, 3] levels = {{30, -70, 10, 90, -20, 40, -60, 80, 5}}, float scale = {{0.01}}> {{
+        p = Div(x, two)  q = Div(p, seven)  {weights}  r = MatMul(q, w)
+        y = ArgMax<axis = 1>(r) }}""")
+    assert op_types(zonnx.simplify(model).graph).count("Div") < 2
+
+
+@pytest.mark.parametrize("reader", ["", "s = Shape(a)  t = Size(s)  stop = Less(i, t)"])
+@pytest.mark.parametrize("transform", [zonnx.simplify, lambda model: convert_version(model, 23)])
+def test_a_loop_of_no_trip_keeps_the_declared_sizes(transform, reader):
+    model = model_of(f"""g (float[n, 3] x, int64 trips) => (float[?, ?] y) <int64[1] z = {{0}}> {{
+        rows = Loop(trips, "") <body = b (int64 i, bool go) => (bool on, float[2, 3] a) {{
+            a = Neg(x)  {reader}  on = Identity({"stop" if reader else "go"}) }}>
+        y = ReduceSum<keepdims = 0>(rows, z) }}""")
+    for trips in 0, 2:
+        x = NEGATIVE[:6].reshape(2, 3)
+        assert_same_results(transform(model), model, x=x, trips=np.array(trips))
 
 
 def test_a_large_total_that_would_be_rounded_is_not_formed():

@@ -533,11 +533,16 @@ def _ignored_condition(node: Node) -> Doubt | None:
     return Doubt("onnxruntime heeds the body's condition, though it has none", of_sizes=True)
 
 
+def makes_a_trip(loop: Node) -> bool:
+    """Whether a Loop is sure to run its body."""
+    limit, condition = loop.input(0), loop.input(1)
+    trips = (1,) if limit is None else known_values(limit)
+    return bool(trips and _dims.at_most(1, trips[0]) and (condition is None or _is_true(condition)))
+
+
 @_doubts("Loop")
 def _scan_outputs_of_no_iteration(node: Node) -> Doubt | None:
-    limit, condition = node.input(0), node.input(1)
-    trips = (1,) if limit is None else known_values(limit)
-    if trips and _dims.at_most(1, trips[0]) and (condition is None or _is_true(condition)):
+    if makes_a_trip(node):
         return None
     state_count = len(node.inputs[2:])
     for result in node.attribute("body").outputs[1 + state_count :]:

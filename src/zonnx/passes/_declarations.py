@@ -4,14 +4,17 @@ Export writes those by itself. This settles the cases in which the old declarati
 """
 
 from functools import cache, partial
+from itertools import starmap
 
-from zonnx._dims import Dim, Expr, is_exact
+from zonnx._dims import Dim, Expr, differ, is_exact
+from zonnx._graph.builder import Builder
 from zonnx._graph.declarations import keep_declarations, overwrite_type
 from zonnx._graph.graph import Graph, Model
 from zonnx._graph.nesting import graphs_from, graphs_of
 from zonnx._graph.node import Node
 from zonnx._graph.types import UNKNOWN, TensorType, Type, dims_in, to_type_proto
 from zonnx._graph.value import Value
+from zonnx.ops._doubts import makes_a_trip
 from zonnx.ops._registry import operator_of
 from zonnx.passes._facts import is_a
 
@@ -37,11 +40,13 @@ def settle_declarations(model: Model, *, fix_sizes: bool = False) -> None:
     """With `fix_sizes`, an output's named size that is known to be a number becomes that number."""
     for function in model.functions.values():
         keep_declarations(function)  # its types are those of no particular call
+    sizing = _keep_sizes_of_empty_scans(model)
     for graph in graphs_from(model.graph):
         del graph.source.value_info[:]  # of values that do not exist
         ports = graph.outputs if graph is model.graph else graph.inputs + graph.outputs
         for value in ports:
-            if value.graph is graph and not (graph is model.graph and value.is_input):
+            is_given = graph is model.graph and value.is_input
+            if value.graph is graph and not is_given and value not in sizing:
                 _keep_port(value, graph, fix_sizes)
         for node in graph:
             if _is_opaque(node, model):
@@ -61,8 +66,9 @@ def correct_declarations(model: Model) -> None:
     given = {size for value in root.inputs for size in dims_in(value.type)}
     meanings: dict[str, object] = {str(size): str(size) for size in given}
     follows = cache(partial(_follows, meanings))
+    sizing = _keep_sizes_of_empty_scans(model)
     for value in root.values():
-        if value.info is not None and (graph := value.graph) is not None:
+        if value.info is not None and value not in sizing and (graph := value.graph) is not None:
             if is_port := value.is_output or value.is_input:
                 is_given = graph is root and value.is_input
                 is_true = (
@@ -74,6 +80,40 @@ def correct_declarations(model: Model) -> None:
                 overwrite_type(info.type, to_type_proto(value.type), keeps_names=is_port)
         if value.info is not None or not _inherits_a_wrong_name(value):
             value.keep_declaration()
+
+
+def _keep_sizes_of_empty_scans(model: Model) -> set[Value]:
+    """After no trip, a Loop's scan outputs have the sizes that its body declares, true or not.
+
+    So those declarations stay, on values that no node reads. Returns these values.
+    """
+    kept: set[Value] = set()
+    for loop in [n for n in model.graph.walk() if n.subgraphs and is_a(n, "Loop")]:
+        body = loop.subgraphs[0]
+        results = list(body.outputs)
+        for index in () if makes_a_trip(loop) else range(len(loop.inputs[2:]) + 1, len(results)):
+            value = results[index]
+            if value.info is None or value.graph is not body or not _has_unproved_number(value):
+                continue
+            if value.consumers:
+                results[index] = Builder(body, opset=loop.opset).Identity(value)
+                results[index].info, results[index].type = value.info, value.type
+                body.outputs = results
+                value.info = None
+            results[index].keep_declaration()
+            kept.add(results[index])
+    return kept
+
+
+def _has_unproved_number(value: Value) -> bool:
+    """Whether a size is declared as a number that it may or may not be, and all else is right."""
+    said, actual = value.declared, value.type
+    if not (isinstance(said, TensorType) and isinstance(actual, TensorType)):
+        return False
+    if said.element is not actual.element or said.rank != actual.rank:
+        return False
+    pairs = list(zip(said.shape or (), actual.shape or (), strict=True))
+    return not any(starmap(differ, pairs)) and any(isinstance(a, int) and a != b for a, b in pairs)
 
 
 def _inherits_a_wrong_name(value: Value) -> bool:

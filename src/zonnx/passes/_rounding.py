@@ -9,6 +9,7 @@ from zonnx._graph.graph import Graph, Model
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx._graph.weights import is_sparse
+from zonnx.ops._arrays import Array
 from zonnx.ops._registry import Trait, has_trait, operator_of
 from zonnx.ops._rewrite import known_values
 from zonnx.passes._facts import is_a, is_float
@@ -23,9 +24,10 @@ _TOTALS = (
     *(Trait.REDUCTION, "CumSum", "CumProd", "Col2Im", "RoiAlign", "DFT", "Det"),
     *("AveragePool", "GlobalAveragePool", "LpPool", "GlobalLpPool"),
 )
-# These give totals too if their weights were not trained, as a blur's or a permutation's are not.
+# These give totals too, unless an operand was trained. A blur or a permutation was not.
 _PRODUCTS = "MatMul", "Gemm", "Einsum", "Conv", "ConvTranspose"
 _FINEST_FRACTION = 1 / 256
+_LEAST_LEVELS = 8
 
 
 def ahead_of_steps(model: Model, *, poles: bool = True) -> set[Value]:
@@ -65,18 +67,40 @@ def _carries(node: Node) -> bool:
 
 
 def _keeps_whole_numbers(node: Node) -> bool:
-    if is_a(node, *_PRODUCTS) and any(map(_is_fixed_filter, node.inputs[:2])):
-        return True
+    if is_a(node, *_PRODUCTS):
+        return _carries(node) or not any(map(_is_trained, node.inputs[:2]))
     return _carries(node) or is_a(node, *_TOTALS)
 
 
-def _is_fixed_filter(value: Value) -> bool:
-    """Whether it averages, or holds plain fractions. Trained weights fail at their start."""
-    weight = value.constant if is_float(value) else None
+def _is_trained(value: Value) -> bool:
+    """Whether it is a weight that neither averages nor holds plain fractions alone."""
+    while (maker := value.producer) and is_a(maker, Trait.REARRANGES, "Cast", "CastLike"):
+        value = maker.inputs[0]
+    if maker and is_a(maker, "DequantizeLinear"):
+        levels, scale = maker.inputs[:2]
+        return _has_part(levels, _are_many) and _has_part(scale, _has_odd_fractions)
+    return is_float(value) and _has_part(value, _are_irregular)
+
+
+def _has_part(value: Value, test: Callable[[Array], bool]) -> bool:
+    """A trained weight passes at its start, and the rest of it is not read."""
+    weight = value.constant
     if weight is None or is_sparse(weight):
         return False
-    parts = (part for piece in weight.pieces() for part in (piece.flat[:64], piece))
-    return all(np.all(part >= 0) or not np.any(part % _FINEST_FRACTION) for part in parts)
+    return any(test(part) for piece in weight.pieces() for part in (piece.flat[:64], piece))
+
+
+def _are_irregular(numbers: Array) -> bool:
+    return bool(np.any(numbers < 0)) and _has_odd_fractions(numbers)
+
+
+def _has_odd_fractions(numbers: Array) -> bool:
+    return bool(np.any(numbers[np.isfinite(numbers)] % _FINEST_FRACTION))
+
+
+def _are_many(levels: Array) -> bool:
+    """A selection or a box filter has few levels."""
+    return len(np.unique(levels)) >= _LEAST_LEVELS
 
 
 def _sources(

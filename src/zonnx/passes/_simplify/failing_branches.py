@@ -4,94 +4,177 @@ A runtime checks every branch while it loads, and refuses the model for a node t
 that is never taken. So such a node gets inputs that are known only when it runs.
 """
 
-from collections.abc import Callable, Container, Iterator
-from functools import cache, partial
+from collections import Counter
+from collections.abc import Hashable, Iterator
 
 from zonnx import _dims
 from zonnx._graph.builder import Builder
-from zonnx._graph.graph import Graph, Model
+from zonnx._graph.calls import callees_first, uncalled_functions
+from zonnx._graph.cloning import instantiate
+from zonnx._graph.graph import Function, Graph, Model
 from zonnx._graph.node import Node
+from zonnx._graph.types import Shape
 from zonnx._graph.value import Value
 from zonnx._inference.engine import MISFIT, Inference, infer
 from zonnx._messages import TensorProto
 from zonnx.ops._rewrite import known_values
 from zonnx.passes._facts import is_a
+from zonnx.passes._runner import built_in
 
 # The operands that a runtime reads while it loads have these types, and Add takes them too.
 _OPERANDS = "INT64", "INT32", "FLOAT"
 
 
 def hide_failures(model: Model) -> None:
-    owners = [n for n in model.walk() if n.subgraphs and n.opset >= 7 and is_a(n, "If", "Loop")]
-    hidden: set[Node] = set()
-    while True:
-        problems = cache(partial(_problems, model))
-        failures = [
-            (node, owner, graph)
-            for owner in owners
-            for graph in owner.subgraphs
-            for node in _nodes_run_with(graph)
-            if node not in hidden and _must_fail(node, model, problems)
-        ]
-        if not failures:
-            break
-        for node, owner, graph in failures:
-            hidden.add(node)
-            _hide_inputs(node, owner, graph)
+    attempts: Counter[Node] = Counter()
+    while failures := [
+        (node, owner, branch)
+        for root in (model.graph, *model.functions.values())
+        for node, owner, branch in _with_branches(root)
+        if owner and attempts[node] < 2 and _must_fail(node)
+    ]:
+        for node, owner, branch in failures:
+            # Ranks go last, since a Scan's results need them.
+            _hide_inputs(node, owner, branch, with_ranks=attempts[node] > 0)
+            attempts[node] += 1
         infer(model)
-    if sum(_hide_unequal_results(n) for n in owners if n.op_type == "If" and n.opset < 11):
+    if choices := list(filter(_unequal_results, model.walk())):
+        for choice in choices:
+            _hide_unequal_results(choice)
         infer(model)
 
 
-def _problems(model: Model) -> Container[object]:
-    inference = Inference()
-    inference.model(model)
-    return inference.problems
-
-
-def _nodes_run_with(graph: Graph) -> Iterator[Node]:
+def _with_branches(
+    graph: Graph, owner: Node | None = None, branch: Graph | None = None
+) -> Iterator[tuple[Node, Node | None, Graph]]:
+    """Each node, with the innermost If or Loop that may skip it and that one's subgraph."""
     for node in graph:
-        yield node
-        if is_a(node, "Scan", "SequenceMap"):
-            yield from _nodes_run_with(node.attributes["body"])
+        yield node, owner, graph if branch is None else branch
+        for inner in node.subgraphs:
+            if _may_skip_subgraphs(node):
+                yield from _with_branches(inner, node, inner)
+            else:
+                yield from _with_branches(inner, owner, branch)
 
 
-def _must_fail(node: Node, model: Model, problems: Callable[[], Container[object]]) -> bool:
-    if model.function_called_by(node):
-        return node in problems()
+def _may_skip_subgraphs(node: Node) -> bool:
+    return node.opset >= 7 and is_a(node, "If", "Loop")
+
+
+def _must_fail(node: Node) -> bool:
     if is_a(node, "Div", "Mod") and (element := node.output.element) and element.kind != "float":
         return 0 in (known_values(node.inputs[1]) or ())
     return any(value.type is MISFIT for value in node.outputs)
 
 
-def _hide_inputs(node: Node, owner: Node, graph: Graph) -> None:
+def _unequal_results(node: Node) -> list[int]:
+    """Before opset 11, a runtime wants both branches to give the same sizes, if it knows them."""
+    if node.op_type != "If" or node.domain or not 7 <= node.opset < 11 or len(node.subgraphs) != 2:
+        return []
+    pairs = enumerate(zip(*(branch.outputs for branch in node.subgraphs), strict=False))
+    return [index for index, results in pairs if _differ(*(value.shape for value in results))]
+
+
+def _differ(first: Shape | None, second: Shape | None) -> bool:
+    if first is None or second is None:
+        return False
+    return len(first) != len(second) or any(map(_dims.differ, first, second))
+
+
+@built_in
+def inline_failing_calls(model: Model) -> bool:
+    """A runtime inlines every call, and then sees failures that a function alone does not show."""
+    if not model.functions:
+        return False
+    uncalled, calls = uncalled_functions(model), _Calls(model)
+    failing = [n for n, owner, _ in _with_branches(model.graph) if calls.fails(n, bool(owner))]
+    for call in failing:
+        _inline(call, model)
+    for function in set(uncalled_functions(model)).difference(uncalled):
+        del model.functions[function.id]
+    if failing:
+        infer(model)
+    return bool(failing)
+
+
+class _Calls:
+    """Tries each function with the types of its calls, once for all that are alike."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._verdicts: dict[Hashable, bool] = {}
+        self._branching: set[Function | None] = set()
+        for function in callees_first(model):
+            if any(
+                _may_skip_subgraphs(node) or model.function_called_by(node) in self._branching
+                for node in function.walk()
+            ):
+                self._branching.add(function)
+
+    def fails(self, node: Node, in_branch: bool) -> bool:
+        """Whether this is a call that brings a failing node into some branch."""
+        function = self._model.function_called_by(node)
+        if function is None or node.schema or not (in_branch or function in self._branching):
+            return False
+        types = [value.type for value in node.inputs]
+        if (key := (function, in_branch, repr(node.attributes), *types)) not in self._verdicts:
+            body = instantiate(function, node)
+            for formal, type_ in zip(body.inputs, types, strict=False):
+                formal.type = type_
+            Inference().whole(body)
+            self._verdicts[key] = any(
+                ((in_branch or owner) and _must_fail(inner))
+                or _unequal_results(inner)
+                or self.fails(inner, in_branch or bool(owner))
+                for inner, owner, _ in _with_branches(body)
+            )
+            body.clear()
+        return self._verdicts[key]
+
+
+def _inline(call: Node, model: Model) -> None:
+    function = model.function_called_by(call)
+    assert function is not None
+    assert call.graph is not None
+    body = instantiate(function, call)
+    for formal, actual in zip(body.inputs, call.inputs, strict=False):
+        body.replace_uses(formal, actual)
+    results, body.outputs = body.outputs, ()
+    call.graph.absorb(body, before=call)
+    call.graph.replace(call, results)
+
+
+def _hide_inputs(node: Node, owner: Node, branch: Graph, *, with_ranks: bool) -> None:
     assert node.graph is not None
     op = Builder(node.graph, node)
-    zero = _zero_in(graph, op, owner)
+    zero = _zero_in(branch, op, owner)
     for index, value in enumerate(node.inputs):
         if index and value.is_constant and value.element and value.element.name in _OPERANDS:
             node.set_input(index, op.Add(value, op.Cast(zero, to=value.element)))
+        elif value.rank is not None and with_ranks:
+            node.set_input(index, _without_rank(op, value, zero))
         elif value.rank:
             node.set_input(index, _without_sizes(op, value, zero))
 
 
-def _hide_unequal_results(choice: Node) -> bool:
-    """Before opset 11, a runtime wants both branches to give the same sizes, if it knows them."""
-    first, second = choice.subgraphs
-    results = list(first.outputs)
-    for index, (one, other) in enumerate(zip(first.outputs, second.outputs, strict=False)):
-        if any(map(_dims.differ, one.shape or (), other.shape or ())):
-            op = Builder(first)
-            results[index] = _without_sizes(op, one, _zero_in(first, op, choice))
-    is_changed = results != list(first.outputs)
-    if is_changed:
-        first.outputs = results
-    return is_changed
+def _hide_unequal_results(choice: Node) -> None:
+    branch, other = choice.subgraphs
+    op, results = Builder(branch), list(branch.outputs)
+    for index in _unequal_results(choice):
+        hidden = (
+            _without_sizes if results[index].rank == other.outputs[index].rank else _without_rank
+        )
+        results[index] = hidden(op, results[index], _zero_in(branch, op, choice))
+    branch.outputs = results
 
 
 def _without_sizes(op: Builder, value: Value, zero: Value) -> Value:
-    """A zero in the target keeps a size. The rank stays known, as a Scan's results need it."""
+    """A zero in the target keeps a size."""
     return op.Reshape(value, op.Mul(zero, [1] * (value.rank or 0)))
+
+
+def _without_rank(op: Builder, value: Value, zero: Value) -> Value:
+    return op.Reshape(value, op.Tile(op.Shape(value), op.Add(zero, [1])))
 
 
 def _zero_in(graph: Graph, op: Builder, owner: Node) -> Value:

@@ -7,7 +7,7 @@ from zonnx._text.spelling import nearest
 from zonnx.passes._gradients import is_gradient
 from zonnx.passes._runner import Pass, Runner, Trace, name_of
 from zonnx.passes._simplify.attention.fusion import fuse_attention
-from zonnx.passes._simplify.failing_branches import hide_failures
+from zonnx.passes._simplify.failing_branches import hide_failures, inline_failing_calls
 from zonnx.passes._simplify.fold_constants import ConstantFolding, default_max_growth
 from zonnx.passes._simplify.fuse_elementwise import fuse_elementwise
 from zonnx.passes._simplify.fuse_gelu import fuse_gelu
@@ -84,6 +84,8 @@ def simplify_in_place(
         if pass_ in (lift_constants, share_weights):
             runner.once(pass_)
     runner.until_settled(chosen)
+    while runner.once(inline_failing_calls):
+        runner.until_settled(chosen)
     hide_failures(model)
 
 
