@@ -208,3 +208,51 @@ FLOATS = "(float[b, 1, 8] x) => (y)"
 def test_differences_that_ordinary_inputs_or_tolerances_would_hide(old, new, ports):
     assert analysis.verify(model(old, ports), model(old, ports))
     assert not analysis.verify(model(old, ports), model(new, ports))
+
+
+@pytest.mark.parametrize("backend", ["evaluator", "onnxruntime"])
+@pytest.mark.parametrize(
+    ("port", "default", "heeded"),
+    [
+        ("float w", "{1}", "y = Mul(x, w)"),
+        ("float[20] w", "{" + ", ".join("0" * 20) + "}", "s = ReduceSum(w) y = Add(x, s)"),
+        ("int64 w", "{1}", "f = Cast<to = 1>(w) y = Mul(x, f)"),
+        ("bool w", "{1}", "n = Neg(x) y = Where(w, x, n)"),
+    ],
+)
+def test_an_input_with_a_default_is_varied_too(port, default, heeded, backend):
+    old, new = (
+        model(f"<{port} = {default}> {{ {body} }}", f"(float[b, n] x, {port}) => (float[b, n] y)")
+        for body in (heeded, "y = Identity(x)")
+    )
+    assert analysis.verify(old, zonnx.simplify(old), backend=backend)
+    assert not analysis.verify(old, new, backend=backend)
+
+
+@pytest.mark.parametrize(("factor", "passed"), [(2, False), (-10000, True)])
+def test_a_float_mask_takes_other_numbers_unless_it_is_a_switch(factor, passed):
+    old, new = (
+        model(
+            f"<float c = {{{factor}}}> {{ m = {first}(mask) y = Mul(m, c) }}",
+            "(float[b, n] mask) => (float[b, n] y)",
+        )
+        for first in ("Identity", "Sign")
+    )
+    assert analysis.verify(old, new).passed == passed
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_flags_are_tried_in_every_combination(seed):
+    old, new = (
+        model(
+            f"{{ p = And(a, c) q = And(p, d) s = {op}(x) y = Where(q, s, x) }}",
+            "(float[b, n] x, bool a, bool c, bool d) => (float[b, n] y)",
+        )
+        for op in ("Sin", "Exp")
+    )
+    assert not analysis.verify(old, new, seed=seed)
+
+
+def test_a_new_model_that_demands_one_more_input_fails_even_if_it_reads_none():
+    new = model("{ y = Sin(x) }", "(float[b, n] x, float extra) => (float[b, n] y)")
+    assert "input 'extra'" in analysis.verify(model("{ y = Sin(x) }"), new).failure

@@ -153,10 +153,6 @@ class _Maker:
         self._is_varied = varied
         self._sign = -1 if mirrored else 1
         self._bytes = 0
-        self._readers: dict[Value, list[tuple[Node, int]]] = {}
-        for node in model.graph.walk():
-            for index, value in enumerate(node.inputs):
-                self._readers.setdefault(value, []).append((node, index))
 
     def make(self, value: Value, type_: Type) -> Any:
         match type_:
@@ -184,7 +180,7 @@ class _Maker:
         name, rng = text(value.name).lower(), self._rng
         if kind == "string":
             return rng.choice(np.array(self._words(), object), shape)
-        if re.search(r"mask(?!ed)", name):
+        if is_mask(value):
             is_token = np.ones(shape, bool)
             if shape and not self._sizes.counts_tokens:
                 is_token &= np.arange(shape[-1]) < self._lengths(shape[:-1], shape[-1])[..., None]
@@ -226,7 +222,7 @@ class _Maker:
     def _rows_indexed_by(self, value: Value) -> int | None:
         """The length of the shortest table in which these integers are looked up."""
         lengths = []
-        for node, index in self._uses(value, through=_keeps_integers):
+        for node, index in uses_of(value, through=_keeps_integers):
             if (table := _TABLES.get((node.op_type, index))) is not None and node.input(table):
                 shape = node.inputs[table].shape
                 axis = node.attributes.get("axis") or node.attributes.get("gather_axis") or 0
@@ -235,27 +231,15 @@ class _Maker:
         return min((n if isinstance(n, int) else 2 for n in lengths), default=None)
 
     def _is_trip_count(self, value: Value) -> bool:
-        uses = self._uses(value, through=_keeps_integers)
+        uses = uses_of(value, through=_keeps_integers)
         return any(node.op_type == "Loop" and index == 0 for node, index in uses)
 
     def _is_quantity(self, value: Value) -> bool:
         """Whether the integers are only calculated with, and are no indices, sizes or counts."""
         return all(
             has_trait(node, Trait.BROADCASTS) or (index == 0 and _takes_any_numbers(node))
-            for node, index in self._uses(value, through=_may_give_integers)
+            for node, index in uses_of(value, through=_may_give_integers)
         )
-
-    def _uses(
-        self, value: Value, through: Callable[[Node, int], bool]
-    ) -> Iterator[tuple[Node, int]]:
-        """The nodes that read the value, or what it becomes in some of them, and at which input."""
-        pending, seen = [value], {value}
-        while pending:
-            for node, index in self._readers.get(pending.pop(), ()):
-                yield node, index
-                if through(node, index):
-                    pending += (result for result in node.outputs if result not in seen)
-                    seen.update(node.outputs)
 
     def _words(self) -> list[str]:
         """The first vocabulary in the model, since encoders may refuse other words."""
@@ -264,6 +248,21 @@ class _Maker:
                 if isinstance(words, tuple) and words and isinstance(words[0], str):
                     return list(words)
         return ["one", "two", "three"]
+
+
+def is_mask(value: Value) -> bool:
+    return bool(re.search(r"mask(?!ed)", text(value.name).lower()))
+
+
+def uses_of(value: Value, through: Callable[[Node, int], bool]) -> Iterator[tuple[Node, int]]:
+    """The nodes that read the value, or what it becomes in some of them, and at which input."""
+    pending, seen = [value], {value}
+    while pending:
+        for node, index in pending.pop()._uses:
+            yield node, index
+            if through(node, index):
+                pending += (result for result in node.outputs if result not in seen)
+                seen.update(node.outputs)
 
 
 def _with_special_tokens(tokens: Any, vocabulary: int) -> Any:

@@ -21,12 +21,12 @@ from zonnx.analysis._reproducer import Folder, check_unused
 from zonnx.analysis._verify.backends import Trial
 from zonnx.analysis._verify.reproducing import reproduce_divergence, reproduce_failure
 from zonnx.analysis._verify.side_by_side import Outcome, SideBySide
+from zonnx.analysis._verify.variants import FEW_ELEMENTS, variants
 
 # Open sizes by axis, in the order in which they are tried. Large ones are for models whose strides
 # need them, and unequal ones show a rewrite that takes one axis for another.
 _PLAIN_SIZES = (2,), (5,), (2, 32), (32,), (64,)
 _VARIED_SIZES = (3, 5, 4, 6), (5,), (3, 32, 64), (2,), (2, 32), (32,), (64,)
-_FEW_ELEMENTS = 16
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def verify(
 
 
 def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome]:
-    """A plain run, a varied one, and one with a batch of 1.
+    """A plain run, a varied one and its variants, and one with a batch of 1.
 
     A small input may lack a sign even so, and adds another.
     """
@@ -162,26 +162,32 @@ def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome
     tried: set[tuple[object, ...]] = set()
     invented = partial(random_inputs, trial.pair.old, shapes=shapes, seed=seed)
 
+    def runs(feeds: Mapping[str, Any]) -> bool:
+        try:
+            outcomes.append(trial.run(feeds))
+        except (NotImplementedError, MemoryError):
+            raise
+        except RUN_ERRORS as error:
+            errors.append(error)
+            return False
+        return True
+
     def run_at_first_fit(
         sizes: Sequence[Sequence[int]], *, varied: bool, mirrored: bool = False
     ) -> Sequence[int]:
         for size in sizes:
             feeds = invented(size=size, varied=varied, mirrored=mirrored)
-            if (kind := (varied, mirrored, *map(type_of, feeds.values()))) in tried:
-                continue
-            tried.add(kind)
-            try:
-                outcomes.append(trial.run(feeds))
-            except (NotImplementedError, MemoryError):
-                raise
-            except RUN_ERRORS as error:
-                errors.append(error)
-            else:
-                return size
+            if (kind := (varied, mirrored, *map(type_of, feeds.values()))) not in tried:
+                tried.add(kind)
+                if runs(feeds):
+                    return size
         return sizes[0]
 
     run_at_first_fit(_PLAIN_SIZES, varied=False)
     size = run_at_first_fit(_VARIED_SIZES, varied=True)
+    if outcomes:
+        for feeds in variants(trial.pair.old.graph, trial.pair.inputs, outcomes[-1].feeds, seed):
+            runs(feeds)
     varied, mirrored = (
         _small_ones(invented(size=size, varied=True, mirrored=mirrored))
         for mirrored in (False, True)
@@ -196,7 +202,7 @@ def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome
 
 def _small_ones(feeds: Mapping[str, Any]) -> list[Any]:
     return [
-        fed for fed in feeds.values() if isinstance(fed, np.ndarray) and fed.size < _FEW_ELEMENTS
+        fed for fed in feeds.values() if isinstance(fed, np.ndarray) and fed.size < FEW_ELEMENTS
     ]
 
 

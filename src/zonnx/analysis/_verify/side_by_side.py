@@ -9,10 +9,12 @@ import numpy as np
 
 from zonnx._core import ValidationError
 from zonnx._graph.graph import Model
+from zonnx._graph.types import OptionalType
 from zonnx._graph.value import Value
 from zonnx._messages import ModelProto
 from zonnx._runtime.comparison import Rounding, difference, has_evidence, relative_error
-from zonnx._runtime.errors import RUN_ERRORS
+from zonnx._runtime.compiler import required_inputs
+from zonnx._runtime.errors import RUN_ERRORS, InputError
 from zonnx._runtime.fidelity import Fidelity, fidelity_of
 from zonnx._runtime.random_inputs import Shapes
 from zonnx._runtime.saved_feeds import in_type_of
@@ -63,10 +65,10 @@ class SideBySide:
         self.measures_layers = measures_layers
         self._expected = expectations_of(old)
         graphs = self.old.graph, self.new.graph
-        self._inputs = pair_ports(*map(runtime_inputs, graphs))
+        self.inputs = pair_ports(*map(runtime_inputs, graphs))
         outputs = pair_ports(*(graph.outputs for graph in graphs))
         matching = Matching()
-        matching.match(*graphs, self._inputs, outputs)
+        matching.match(*graphs, self.inputs, outputs)
         self._outputs = dict(outputs)
         self.partners = dict(_shared_results(matching, self.old)) | self._outputs
         _seed_alike(self.old, self.new)
@@ -74,7 +76,7 @@ class SideBySide:
     def sizes_fixed_in_new(self) -> Shapes:
         """For each input, the numbers that the new model has where the old one has none."""
         fixed: dict[str, list[int | None]] = {}
-        for old, new in self._inputs:
+        for old, new in self.inputs:
             if old.weight is None and new.shape and old.rank in (None, new.rank):
                 sizes = zip(old.shape or [None] * len(new.shape), new.shape, strict=True)
                 fixed[old.name] = [
@@ -135,13 +137,18 @@ class SideBySide:
         return None
 
     def feeds_of_new(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
-        given = {new: feeds[old.name] for old, new in self._inputs if old.name in feeds}
+        given = {new: feeds[old.name] for old, new in self.inputs if old.name in feeds}
         return {v.name: fed if self._same_types else in_type_of(v, fed) for v, fed in given.items()}
 
     def _run_new(
         self, runtime: Runtime, feeds: Mapping[str, Any], outcome: Outcome
     ) -> Iterator[tuple[Value, Any]]:
+        paired = {new for _, new in self.inputs}
         try:
+            # The evaluator does without one that nothing reads, but other runtimes do not.
+            for value in required_inputs(self.new.graph):
+                if value not in paired and not isinstance(value.type, OptionalType):
+                    raise InputError(f"no value was given for input {value.name!r} ({value.type})")
             yield from runtime(self.new, self.feeds_of_new(feeds))
         except MemoryError:
             raise

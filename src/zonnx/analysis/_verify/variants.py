@@ -1,0 +1,117 @@
+"""Variants of an invented set of inputs, for what such a set leaves untried."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from zonnx._graph.graph import Graph
+from zonnx._graph.node import Node
+from zonnx._graph.value import Value
+from zonnx._graph.weights import Array, is_sparse
+from zonnx._runtime.random_inputs import is_mask, uses_of
+from zonnx._storage.element_types import BY_CODE
+from zonnx.ops._registry import Trait, has_trait
+
+Feeds = Mapping[str, Any]
+
+FEW_ELEMENTS = 16
+_MOST_FLAGS = 3
+_MOST_SETTINGS = 8
+_MOST_DEFAULT_BYTES = 256 << 20
+_LEAST_PENALTY = 1000
+
+
+def variants(
+    graph: Graph, pairs: Sequence[tuple[Value, Value]], feeds: Feeds, seed: int
+) -> Iterator[Feeds]:
+    """`pairs` are the inputs of `graph`, each with the one that stands for it in the new model."""
+    rng = np.random.default_rng([seed, 2])
+    defaults = [old for old, new in pairs if _share_a_default(old, new)]
+    for changes in (
+        *_other_flags(feeds),
+        _graded_masks(graph, feeds, rng),
+        *_other_defaults(defaults, rng),
+    ):
+        if changes:
+            yield {**feeds, **changes}
+
+
+def _other_flags(feeds: Feeds) -> Iterator[Feeds]:
+    """The combinations besides the given one and its reverse, which have had their runs."""
+    tensors = ((name, fed) for name, fed in feeds.items() if isinstance(fed, np.ndarray))
+    flags = [name for name, fed in tensors if fed.dtype == bool and fed.size == 1][:_MOST_FLAGS]
+    for flips in product((False, True), repeat=len(flags)):
+        if any(flips) and not all(flips):
+            yield {n: np.asarray(feeds[n] ^ flip) for n, flip in zip(flags, flips, strict=True)}
+
+
+def _graded_masks(graph: Graph, feeds: Feeds, rng: "np.random.Generator") -> Feeds:
+    """A float mask may be a weight, a bias or an image, unless the model takes it for a switch."""
+    return {
+        value.name: np.asarray(rng.standard_normal(fed.shape)).astype(fed.dtype)
+        for value in graph.inputs
+        if isinstance(fed := feeds.get(value.name), np.ndarray)
+        and is_mask(value)
+        and _kind(value) == "float"
+        and not any(_switches(node) for node, _ in uses_of(value, through=_keeps_elements))
+    }
+
+
+def _keeps_elements(node: Node, index: int) -> bool:
+    """Whether the result is made of the mask and constants alone."""
+    others = (value for i, value in enumerate(node.inputs) if i != index)
+    is_scaled = has_trait(node, Trait.ELEMENTWISE) and all(value.is_constant for value in others)
+    return is_scaled or (index == 0 and has_trait(node, Trait.MOVES))
+
+
+def _switches(node: Node) -> bool:
+    if node.op_type == "Cast":
+        return (target := BY_CODE.get(node.attribute("to"))) is not None and target.kind != "float"
+    factors = (v.array for v in node.inputs if node.op_type == "Mul" and v.is_constant)
+    penalties = (f is not None and f.size == 1 and abs(f.item()) >= _LEAST_PENALTY for f in factors)
+    return node.op_type == "Equal" or any(penalties)
+
+
+def _share_a_default(old: Value, new: Value) -> bool:
+    """A default that differs may stand for something else, as after a fusion."""
+    first, second = old.weight, new.weight
+    if first is None or second is None or not (first.is_loaded and second.is_loaded):
+        return False
+    is_plain = _kind(old) in ("float", "int", "uint", "bool") and not is_sparse(first)
+    return is_plain and _bytes(old) <= _MOST_DEFAULT_BYTES and first.digest() == second.digest()
+
+
+def _other_defaults(defaults: list[Value], rng: "np.random.Generator") -> Iterator[Feeds]:
+    """Small ones are settings, and change one at a time, since the model may refuse a value."""
+    weights: dict[str, Array] = {}
+    settings, room = 0, _MOST_DEFAULT_BYTES
+    for value in sorted(defaults, key=_bytes):
+        assert value.weight is not None
+        if math.prod(value.weight.shape) < FEW_ELEMENTS and settings < _MOST_SETTINGS:
+            settings += 1
+            yield {value.name: _nearby(value, value.weight.array(), rng)}
+        elif _kind(value) == "float" and (room := room - _bytes(value)) >= 0:
+            weights[value.name] = _nearby(value, value.weight.array(), rng)
+    yield weights
+
+
+def _nearby(value: Value, default: Array, rng: "np.random.Generator") -> Array:
+    """Numbers keep their signs, which a variance needs, and none grows past its type."""
+    if _kind(value) == "bool":
+        return np.asarray(~default)
+    if _kind(value) != "float":
+        return np.where(default > 1, default - 1, default + 1).astype(default.dtype)
+    factors = 0.5 + 0.25 * rng.random(default.shape, np.float32)
+    return np.asarray(default * factors if default.any() else factors).astype(default.dtype)
+
+
+def _kind(value: Value) -> str | None:
+    return value.element.kind if value.element else None
+
+
+def _bytes(value: Value) -> int:
+    assert value.weight is not None
+    return math.prod(value.weight.shape) * (value.element.dtype.itemsize if value.element else 1)
