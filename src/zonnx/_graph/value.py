@@ -190,6 +190,11 @@ class Value:
         return list(dict.fromkeys([node for node, _ in self._uses]))
 
     @property
+    def uses(self) -> list[tuple[Node, int]]:
+        """The nodes that read the value, each with the index of the input."""
+        return list(self._uses)
+
+    @property
     def is_constant(self) -> bool:
         """Whether the elements are known: see `constant`."""
         contents = self._contents()

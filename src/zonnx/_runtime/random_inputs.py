@@ -258,7 +258,7 @@ def uses_of(value: Value, through: Callable[[Node, int], bool]) -> Iterator[tupl
     """The nodes that read the value, or what it becomes in some of them, and at which input."""
     pending, seen = [value], {value}
     while pending:
-        for node, index in pending.pop()._uses:
+        for node, index in pending.pop().uses:
             yield node, index
             if through(node, index):
                 pending += (result for result in node.outputs if result not in seen)
