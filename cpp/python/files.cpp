@@ -282,11 +282,11 @@ Object write_file(PyObject* arguments) {
 
 Object save_model(PyObject* arguments) {
   PyObject *model, *path, *write, *external, *location, *progress, *encode, *others;
-  int file_per_tensor, convert_attributes;
+  int file_per_tensor, convert_attributes, keep_old_data;
   long long size_threshold, alignment, max_shard_bytes;
-  parse(arguments, "OOO(OSpLpLLO)OO!", &model, &path, &write, &external, &location,
+  parse(arguments, "OOO(OSpLpLLOp)OO!", &model, &path, &write, &external, &location,
         &file_per_tensor, &size_threshold, &convert_attributes, &alignment, &max_shard_bytes,
-        &progress, &encode, &PyTuple_Type, &others);
+        &progress, &keep_old_data, &encode, &PyTuple_Type, &others);
   const SaveOptions options{
       .layout = external == Py_None                ? Layout::kAutomatic
                 : check(PyObject_IsTrue(external)) ? Layout::kExternalData
@@ -298,6 +298,7 @@ Object save_model(PyObject* arguments) {
       .alignment = static_cast<uint64_t>(alignment),
       .max_shard_bytes = static_cast<uint64_t>(max_shard_bytes),
       .progress = to_progress(progress),
+      .keep_old_data = keep_old_data != 0,
   };
   const std::filesystem::path file = to_path(path);
   detail::ModelSave save(unwrap<ModelProto>(model), file, options, to_encoder(encode),
@@ -306,6 +307,7 @@ Object save_model(PyObject* arguments) {
     const WithoutGil unlocked;
     write == Py_None ? save.write() : save.write(to_sink(write));
   }
+  if (save.has_marks()) save.complete_marks(unwrap_to_edit<ModelProto>(model));
   const Object warnings = Object::steal(PyList_New(0));
   for (const std::string& warning : save.warnings()) {
     check(PyList_Append(warnings.get(), from_path(os::path_of(warning)).get()));

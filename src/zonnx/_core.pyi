@@ -213,7 +213,7 @@ def save_model(
     model: ModelProto,
     path: StrOrBytesPath,
     write: _Write | None,
-    options: tuple[bool | None, bytes, bool, int, bool, int, int, _Progress | None],
+    options: tuple[bool | None, bytes, bool, int, bool, int, int, _Progress | None, bool],
     encode: Callable[[ModelProto], bytes] | None,
     others: _OtherModels,
     /,

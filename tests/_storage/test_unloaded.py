@@ -2,6 +2,7 @@
 
 import copy
 import io
+import os
 import pickle
 import shutil
 
@@ -206,6 +207,58 @@ def test_a_data_file_that_the_caller_moved_is_found(source, target):
     assert_weights(zonnx.load(target))
 
 
+def test_so_is_a_copy_of_one_that_was_then_deleted(source, target):
+    model = unloaded(source)
+    shutil.copyfile(source.with_name("m.onnx.data"), target.with_name("m.onnx.data"))
+    shutil.rmtree(source.parent)
+    zonnx.save(model, target)
+    assert_weights(zonnx.load(target))
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_but_a_leftover_of_that_name_is_not_taken_for_it(tmp_path, source, target, is_linked):
+    put_model(target.parent, True, seed=5).unlink()
+    os.utime(target.with_name("m.onnx.data"), (1e9, 1e9))
+    model = unloaded(source)
+    if is_linked:
+        os.link(source.with_name("m.onnx.data"), tmp_path / "backup")
+    else:
+        shutil.rmtree(source.parent)
+    with pytest.raises(ValidationError, match="another model's weights"):
+        zonnx.save(model, target)
+
+
+@pytest.mark.parametrize("location", ["{}/m.onnx.data", "../source/m.onnx.data", "../later.bin"])
+def test_a_location_that_zonnx_would_not_read_costs_no_data(source, location):
+    model = unloaded(source)
+    for tensor in model.graph.initializer:
+        tensor.external_data[0].value = location.format(source.parent)
+    zonnx.save(model, source)
+    zonnx.save(unloaded(source), source)
+    assert listing(source.parent) == ["m.onnx", "m.onnx.data"]
+
+
+@pytest.mark.parametrize("through_bytes", [False, True])
+def test_a_program_may_write_its_own_data_over_an_older_layout(source, through_bytes):
+    wanted = np.arange(4 * COUNT, dtype=np.float32)
+    model = zonnx.helper.make_model(zonnx.GraphProto(initializer=[numpy_helper.from_array(wanted)]))
+    set_external_data(tensor := model.graph.initializer[0], "m.onnx.data", 0, wanted.nbytes)
+    source.with_name("m.onnx.data").write_bytes(tensor.raw_data)
+    tensor.ClearField("raw_data")
+    zonnx.save(model.SerializeToString() if through_bytes else model, source)
+    np.testing.assert_array_equal(arrays_of(zonnx.load(source)), [wanted])
+
+
+def test_marks_say_where_a_save_put_their_tensors(target):
+    model = zonnx.load_from_string(model_bytes())
+    zonnx.convert_model_to_external_data(model, location="w")
+    for _ in range(2):
+        zonnx.save(model, target)
+        assert entries_of(model) == entries_of(unloaded(target))
+    zonnx.load_external_data_for_model(model, target.parent)
+    assert_weights(model)
+
+
 def test_links_follow_only_if_they_are_trusted(tmp_path, source, target):
     data = source.with_name("m.onnx.data")
     data.symlink_to(data.rename(tmp_path / "secret"))
@@ -347,7 +400,8 @@ def test_such_bytes_are_like_any_others(source):
 
 def test_a_parsed_model_is_saved_in_place_but_not_over_other_tensors(source):
     zonnx.save(zonnx.load_from_string(source.read_bytes()), source)
-    stranger = model_of(external_tensor("w", [2 * COUNT], location="m.onnx.data"))
-    with pytest.raises(ValidationError, match="another model's weights: tensor 'w'"):
-        zonnx.save(stranger, source)
+    for count, name in (COUNT + 1, "m.onnx"), (COUNT // 2, "m.onnx"), (COUNT // 2, "beside.onnx"):
+        stranger = model_of(external_tensor("w", [count], location="m.onnx.data"))
+        with pytest.raises(ValidationError, match="another model's weights: tensor 'w'"):
+            zonnx.save(stranger, source.with_name(name))
     assert_weights(zonnx.load(source))

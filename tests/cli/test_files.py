@@ -119,11 +119,14 @@ def test_training_information_is_not_dropped_in_silence(cli, command):
         "run --inputs in.npz -o in.npz",
         "simplify --verify --inputs in.npz -o in.npz",
         "infer --ops ops.py -o ./ops.py",
+        "run --inputs set -o set/input_0.pb",
     ],
 )
 def test_no_output_replaces_the_other_files_that_a_command_reads(cli, tmp_path, command):
     np.savez("in.npz", x=np.ones(1024, "f4"))
     (tmp_path / "ops.py").write_text("# mine")
+    (tmp_path / "set").mkdir()
+    zonnx.save_tensor(zonnx.numpy_helper.from_array(np.ones(1024, "f4")), "set/input_0.pb")
     before = (output := tmp_path / command.split()[-1]).read_bytes()
     status, _, err = cli(*command.split(), "m.onnx")
     assert (status, output.read_bytes()) == (2, before)

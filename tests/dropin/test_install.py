@@ -8,6 +8,7 @@ import pytest
 import zonnx.dropin
 import zonnx.version
 from tests.support.processes import python, under_dropin
+from tests.support.weighted import listing, put_model
 
 
 def test_importing_zonnx_changes_nothing():
@@ -162,3 +163,9 @@ def test_protobuf_s_classes_match_messages_and_errors(tmp_path):
         print("caught")
     """
     assert under_dropin(tmp_path, source) == "caught\n"
+
+
+def test_a_program_removes_its_old_data_files_itself(tmp_path):
+    put_model(tmp_path, external=True)
+    under_dropin(tmp_path, "import onnx; onnx.save(onnx.load('m.onnx'), 'm.onnx')")
+    assert listing(tmp_path) == ["m.onnx", "m.onnx.data", "script.py"]

@@ -73,7 +73,7 @@ struct DataReference {
   std::optional<uint64_t> length;
   /// For zonnx's own use: the file that the location meant when the model was loaded, if known.
   std::shared_ptr<const detail::SourceFile> source;
-  /// For zonnx's own use: whether the location came with the model, and was not set by the caller.
+  /// For zonnx's own use: whether the entries came with the model, and were not set by the caller.
   bool is_as_parsed = false;
 };
 

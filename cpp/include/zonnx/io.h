@@ -63,6 +63,8 @@ struct SaveOptions {
   /// Split the data into files of at most this size, if it is not 0. No tensor is split.
   uint64_t max_shard_bytes = 0;
   Progress progress;
+  /// Leave the replaced model's data files in place even if nothing needs them any more.
+  bool keep_old_data = false;
 };
 
 /// Writes the model, and the data files that the layout or its own marks ask for. Whenever the save

@@ -40,7 +40,6 @@ struct DataRange {
     return {reference.offset, reference.offset + reference.length.value_or(0)};
   }
   bool overlaps(const DataRange& other) const { return other.start < end && start < other.end; }
-  bool lies_in(const DataRange& other) const { return other.start <= start && end <= other.end; }
   auto operator<=>(const DataRange&) const = default;
 };
 

@@ -35,15 +35,24 @@ DataFiles::DataFiles(const fs::path& output, const fs::path& model, DataCensus& 
   if (output_folder != folder_.path()) link_folder_ = output_folder;
 }
 
-void DataFiles::keep(const DataReference& reference) {
-  try {
-    const fs::path path = in_real_folder(folder_.path() / reference.relative_path());
-    taken_.insert({os::folded(path), os::folded(in_real_folder(follow_links(path)))});
-    std::error_code absent;
-    lacks_file_ = lacks_file_ || !fs::exists(path, absent);
-  } catch (const ValidationError&) {
-    // No new file could have such a location.
-  }
+// Even a location that zonnx would not read, such as an absolute one, means a file to other
+// programs.
+fs::path DataFiles::path_at(const DataReference& reference) const {
+  std::string location = reference.location;
+  std::ranges::replace(location, '\\', '/');
+  return in_real_folder(folder_.path() / os::path_of(location));
+}
+
+uint64_t DataFiles::size_at(const DataReference& reference) const {
+  std::error_code absent;
+  const uint64_t size = fs::file_size(path_at(reference), absent);
+  return absent ? 0 : size;
+}
+
+void DataFiles::keep(const DataReference& reference, uint64_t extent) {
+  const fs::path path = path_at(reference);
+  taken_.insert({os::folded(path), os::folded(in_real_folder(follow_links(path)))});
+  lacks_file_ = lacks_file_ || size_at(reference) < extent;
 }
 
 NewDataFile& DataFiles::at(const std::string& location, const TensorProto& tensor, Name name) {
@@ -123,18 +132,20 @@ bool DataFiles::is_in_use(const DataReference& reference) {
   return census_.old_data().contains(path) || census_.user_of(path);
 }
 
-bool DataFiles::replaces_model_without(const DataReference& reference) try {
+bool DataFiles::replaces_model_without(const DataReference& reference) {
   std::error_code absent;
-  const fs::path file = folder_.locate(reference);
-  return !fs::exists(file, absent) && fs::is_regular_file(model_, absent) &&
-         fs::file_size(model_, absent) > 0 && !census_.old_data().contains(in_real_folder(file));
-} catch (const ValidationError&) {
-  return false;  // A location that no file can have is saved as it came, like any other fault.
+  return fs::is_regular_file(model_, absent) && fs::file_size(model_, absent) > 0 &&
+         !census_.old_data().contains(path_at(reference));
 }
 
-const std::set<DataRange>& DataFiles::old_ranges(const DataReference& reference) {
-  if (!old_ranges_) old_ranges_ = ranges_used_by(model_);
-  return (*old_ranges_)[in_real_folder(folder_.path() / os::path_of(reference.location))];
+std::set<DataRange> DataFiles::ranges_in_use(const DataReference& reference) {
+  if (size_at(reference) == 0) return {};
+  const fs::path path = path_at(reference);
+  const auto user = census_.old_data().contains(path) ? model_ : census_.user_of(path);
+  if (!user) return {};
+  const auto [entry, is_new] = ranges_.try_emplace(*user);
+  if (is_new) entry->second = ranges_used_by(*user);
+  return entry->second[path];
 }
 
 bool DataFiles::has_spare_files() const {

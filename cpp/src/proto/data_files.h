@@ -43,8 +43,9 @@ class DataFiles {
   std::deque<NewDataFile>& all() { return files_; }
   const std::string& default_location() const { return default_location_; }
 
-  /// Leaves the file at a location as it is, for tensors that stay in it. Call it before at().
-  void keep(const DataReference& reference);
+  /// Leaves the file at a location as it is, for tensors that stay in its first `extent` bytes.
+  /// Call it before at().
+  void keep(const DataReference& reference, uint64_t extent);
 
   /// The file for tensors that want this location. Throws ValidationError if it is not allowed.
   NewDataFile& at(const std::string& location, const TensorProto& tensor, Name name);
@@ -54,11 +55,14 @@ class DataFiles {
   /// Whether the replaced model, or any other, uses the file that is at the location.
   bool is_in_use(const DataReference& reference);
 
-  /// Whether there is no file at the location, and a model is being replaced that needs none there.
+  /// Of the file at the location, or 0 if there is none.
+  uint64_t size_at(const DataReference& reference) const;
+
+  /// Whether a model is being replaced that does not need the file at the location.
   bool replaces_model_without(const DataReference& reference);
 
-  /// Where the tensors of the model being replaced lie in the file at the location.
-  const std::set<DataRange>& old_ranges(const DataReference& reference);
+  /// Where the replaced model, or else another, has its tensors in the file at the location.
+  std::set<DataRange> ranges_in_use(const DataReference& reference);
 
   /// Whether the folder has a file that is not kept, and is named as an old one might be.
   bool has_spare_files() const;
@@ -78,6 +82,7 @@ class DataFiles {
   bool is_taken(const std::filesystem::path& path) const {
     return taken_.contains(os::folded(path));
   }
+  std::filesystem::path path_at(const DataReference& reference) const;
   bool is_old_data(const std::filesystem::path& path);
   NewDataFile& add(const std::string& location, const std::filesystem::path& path);
 
@@ -91,8 +96,8 @@ class DataFiles {
   std::map<std::filesystem::path, NewDataFile*> by_wanted_path_;  // folded
   std::set<std::filesystem::path> taken_;  // folded: the new files, and those that are kept
   std::map<std::string, size_t> name_uses_;
-  std::optional<RangesByFile> old_ranges_;
-  // A kept file is missing. The caller may be about to make it from the old data, which must stay.
+  std::map<std::filesystem::path, RangesByFile> ranges_;  // by model
+  // A kept file is missing or short. The caller may yet make it from the old data, which must stay.
   bool lacks_file_ = false;
 };
 

@@ -15,15 +15,25 @@ struct SourceFile {
   DataFolder folder;
   std::string location;
   os::FileId id;
+  uint64_t size;
+  std::filesystem::file_time_type written;
+  std::filesystem::file_time_type loaded;
+
+  /// A copy has the same size, and either keeps the time of writing or was made after the load.
+  bool may_be_copied_as(const std::filesystem::path& other) const;
 };
 
 /// It hangs on a tensor's "location" entry, and so ends when the entries are made anew.
 struct DataOrigin {
-  std::string location;
+  /// As place_of() gave it.
+  std::string place;
   /// Null if the model came from bytes, or the file was missing.
   std::shared_ptr<const SourceFile> file = nullptr;
   uint64_t offset = 0;
 };
+
+/// The location, offset and length in one text.
+std::string place_of(const TensorProto& tensor);
 
 /// Notes that the location came with the model, so that the caller has no bytes to write there.
 void record_parsed_location(TensorProto& tensor);

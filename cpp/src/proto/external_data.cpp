@@ -98,9 +98,11 @@ DataReference::DataReference(const TensorProto& tensor) : tensor_name(tensor.nam
   }
   for (const StringStringEntryProto& entry : tensor.external_data) {
     const detail::DataOrigin* origin = entry.data_origin();
-    if (!origin || origin->location != location) continue;
-    is_as_parsed = true;
-    if (origin->offset == offset) source = origin->file;
+    if (!origin) continue;
+    is_as_parsed = origin->place == detail::place_of(tensor);
+    if (origin->file && origin->file->location == location && origin->offset == offset) {
+      source = origin->file;
+    }
   }
   // Some exporters write a length of 0 for none, and onnxruntime reads it so.
   if (length.value_or(0) == 0) {

@@ -33,6 +33,12 @@ uint64_t bytes_held_by(std::span<TensorProto* const> tensors) {
   return size;
 }
 
+std::vector<TensorProto*> marked_tensors_of(ModelProto& model) {
+  std::vector<TensorProto*> tensors = external_tensors_of(model);
+  std::erase_if(tensors, [](const TensorProto* tensor) { return !awaits_writing(*tensor); });
+  return tensors;
+}
+
 bool has_default_data_file(const fs::path& model) {
   const std::string whole = default_location(os::text_of(model.filename()));
   return std::ranges::any_of(std::array{whole, versioned_name(whole, 2), numbered_name(whole, 1)},
@@ -85,6 +91,7 @@ void ModelSave::plan_data_files(const ModelProto& model, const ModelEncoder& enc
   auto& edited = static_cast<ModelProto&>(*copy);
   const auto encode_edited = [&] { return encode ? encode(edited) : Encoder(edited).pieces(); };
   DataFiles& data = *data_;
+  const std::vector<TensorProto*> marked = marked_tensors_of(edited);
   lay_out(edited, options_, data);
   if (destination_.occupied && std::ranges::any_of(data.all(), &NewDataFile::replaces)) {
     for (const NewDataFile& file : data.all()) {
@@ -94,8 +101,15 @@ void ModelSave::plan_data_files(const ModelProto& model, const ModelEncoder& enc
   }
   for (const NewDataFile& file : data.all()) refer_to(file, file.location);
   model_ = encode_edited();
+  for (const TensorProto* tensor : marked) placed_.push_back(*tensor);
   obsolete_ = data.obsolete(options_.location);
   warnings_ = std::move(data.warnings);
+}
+
+void ModelSave::complete_marks(ModelProto& model) const {
+  const std::vector<TensorProto*> marked = marked_tensors_of(model);
+  if (marked.size() != placed_.size()) return;  // another thread has changed the model
+  for (size_t i = 0; i < marked.size(); ++i) marked[i]->external_data = placed_[i].external_data;
 }
 
 void ModelSave::write() {
@@ -139,6 +153,7 @@ void ModelSave::sync_data_folders() {
 }
 
 void ModelSave::remove_obsolete_files() {
+  if (options_.keep_old_data) return;
   for (const fs::path& file : obsolete_) os::remove(file);
 }
 

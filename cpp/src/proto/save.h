@@ -26,6 +26,12 @@ class ModelSave {
   /// Writes the data, and hands the model to `sink` instead of writing it at its path.
   void write(const std::function<void(std::span<const Buffer>)>& sink);
 
+  /// Whether the model has tensors that were marked for a data file.
+  bool has_marks() const { return !placed_.empty(); }
+  /// Makes those marks say where the tensors went. Without an offset, a mark means the start of the
+  /// file to whoever follows it now that the file is there.
+  void complete_marks(ModelProto& model) const;
+
  private:
   void plan_data_files(const ModelProto& model, const ModelEncoder& encode);
   MeteredWriter stage_data_files(uint64_t model_bytes, bool durable);
@@ -43,6 +49,7 @@ class ModelSave {
   Pieces model_;
   Pieces interim_model_;  // names the staged data files; empty if no data file is replaced
   std::vector<std::filesystem::path> obsolete_;
+  std::vector<TensorProto> placed_;  // the marked tensors, as they are saved
   std::vector<std::string> warnings_;
 };
 

@@ -17,6 +17,7 @@ struct Group {
   const SourceFile* source;
   std::vector<TensorProto*> tensors;
   std::vector<DataReference> references;
+  uint64_t extent = 0;  // the least size of their file
 };
 
 // An offset that is no number is saved as it came, like any other fault of a model.
@@ -39,6 +40,7 @@ std::vector<Group> group_by_file(std::span<TensorProto* const> tensors) {
     const auto [entry, is_new] = numbers.try_emplace({source, reference.location}, groups.size());
     Group& group = is_new ? groups.emplace_back(Group{source}) : groups[entry->second];
     group.tensors.push_back(tensor);
+    group.extent = std::max(group.extent, DataRange::of(reference).end);
     group.references.push_back(std::move(reference));
   }
   return groups;
@@ -56,39 +58,59 @@ bool is_in_place(const Group& group, const DataFiles& files) {
          os::file_id(files.folder().locate(group.references.front())) == group.source->id;
 }
 
+[[noreturn]] void refuse_other_weights(const std::string& fault) {
+  throw ValidationError("the saved model would take another model's weights: " + fault);
+}
+
 // Tensors that were parsed from bytes do not know their file. One that is laid out otherwise than
-// they say is not theirs.
+// they say is not theirs, unless its size shows that it has just been written for them.
 void refuse_misfits(const Group& group, DataFiles& files) {
   const DataReference& first = group.references.front();
-  const std::set<DataRange>& old = files.old_ranges(first);
+  const std::set<DataRange> used = files.ranges_in_use(first);
+  if (used.empty()) return;
+  const uint64_t size = files.size_at(first);
+  if (size == group.extent && size != std::ranges::max(used, {}, &DataRange::end).end) return;
   for (const DataReference& reference : group.references) {
     const DataRange range = DataRange::of(reference);
-    if (!old.contains(range) &&
-        std::ranges::any_of(old, std::bind_front(&DataRange::overlaps, range)) &&
-        std::ranges::none_of(old, std::bind_front(&DataRange::lies_in, range))) {
-      throw ValidationError("the saved model would take another model's weights: tensor " +
-                            in_quotes(reference.tensor_name) + " was never loaded, and " +
-                            in_quotes(first.location) +
-                            " holds other tensors there: call load_external_data_for_model first");
+    if (!used.contains(range) &&
+        std::ranges::any_of(used, std::bind_front(&DataRange::overlaps, range))) {
+      refuse_other_weights("tensor " + in_quotes(reference.tensor_name) +
+                           " was never loaded, and " + in_quotes(first.location) +
+                           " holds other tensors there: call load_external_data_for_model first");
     }
   }
 }
 
-void refuse_to_lose_weights(const DataReference& reference, DataFiles& files) {
-  if (files.replaces_model_without(reference)) {
+void refuse_to_lose_weights(const Group& group, DataFiles& files) {
+  const DataReference& first = group.references.front();
+  if (files.size_at(first) < group.extent && files.replaces_model_without(first)) {
     throw ValidationError("a model that lacks its weights would replace another: tensor " +
-                          in_quotes(reference.tensor_name) + " was never loaded, and its file " +
-                          in_quotes(reference.location) +
-                          " is missing: put that beside the output, or save under another name");
+                          in_quotes(first.tensor_name) + " was never loaded, and its file " +
+                          in_quotes(first.location) +
+                          " is missing or cut short: put that beside the output, or save under "
+                          "another name");
   }
+}
+
+// Whether the caller has put the file here in place of the source, which cannot be read.
+bool has_stand_in(const Group& group, DataFiles& files) {
+  const SourceFile& source = *group.source;
+  const DataReference& first = group.references.front();
+  const fs::path original = source.folder.locate(first);
+  if (os::file_id(original) == source.id) {  // a link that is not trusted: compared, never copied
+    const DataFolder trusted(source.folder.path(), true);
+    return holds(files.folder(), group,
+                 read_external_data(group.references, trusted, {.map = true}));
+  }
+  return !files.is_in_use(first) && source.may_be_copied_as(files.folder().locate(first));
 }
 
 // The bytes of a group, or none if it is to keep the file that it finds beside the saved model.
 std::vector<Buffer> missing_bytes(const Group& group, DataFiles& files) {
   const DataReference& first = group.references.front();
-  if (!group.source) {
+  if (!group.source && first.is_as_parsed) {
     refuse_misfits(group, files);
-    if (first.is_as_parsed) refuse_to_lose_weights(first, files);
+    refuse_to_lose_weights(group, files);
   }
   if (!group.source || is_in_place(group, files)) return {};
   const auto found = os::file_id(files.folder().locate(first));
@@ -97,11 +119,8 @@ std::vector<Buffer> missing_bytes(const Group& group, DataFiles& files) {
     return found && holds(files.folder(), group, bytes) ? std::vector<Buffer>() : bytes;
   } catch (const ValidationError& error) {
     const std::string fault = error.what();
-    // A file that no model uses is one that the caller has put here for this one.
-    if (found && files.is_in_use(first)) {
-      throw ValidationError("the saved model would take another model's weights: " + fault);
-    }
-    refuse_to_lose_weights(first, files);
+    if (found && !has_stand_in(group, files)) refuse_other_weights(fault);
+    refuse_to_lose_weights(group, files);
     if (!found) files.warnings.push_back("the saved model lacks its weights: " + fault);
     return {};
   }
@@ -120,7 +139,7 @@ bool keep_in_place(std::span<TensorProto* const> unloaded, DataFiles& files) {
   const std::vector<Group> groups = group_by_file(unloaded);
   if (!std::ranges::all_of(groups, [&](const Group& group) { return is_in_place(group, files); }))
     return false;
-  for (const Group& group : groups) files.keep(group.references.front());
+  for (const Group& group : groups) files.keep(group.references.front(), group.extent);
   return true;
 }
 
@@ -129,7 +148,7 @@ std::vector<StatedBytes> bytes_to_bring(std::span<TensorProto* const> unloaded, 
   for (Group& group : group_by_file(unloaded)) {
     std::vector<Buffer> bytes = missing_bytes(group, files);
     if (bytes.empty()) {
-      files.keep(group.references.front());
+      files.keep(group.references.front(), group.extent);
       continue;
     }
     const std::string location = visible_location(group.references.front());

@@ -6,6 +6,7 @@ import errno
 import io
 import os
 import sys
+import sys
 
 from zonnx import _core
 from zonnx._messages import ModelProto, TensorProto
@@ -157,7 +158,7 @@ def save_model(
     alignment: int | None = None,
     max_shard_bytes: int | None = None,
 ) -> None:
-    """Saves a model, which is left as it is. A save that fails leaves the old files whole.
+    """Saves a model, which keeps its weights. A save that fails leaves the old files whole.
 
     It replaces only the model at `f` and the data files that no other model uses. A data file whose
     name is taken gets another, with a warning.
@@ -204,6 +205,7 @@ def save_model(
             _byte_count(alignment or 0),
             _byte_count(max_shard_bytes or 0),
             progress.listener.get(),
+            _stands_in_for_onnx(),
         )
         encode = None if serializer is PROTOBUF else lambda model: _serialize(serializer, model)
         others = _other_models(path, serializer)
@@ -220,6 +222,11 @@ def save_model(
         import warnings
 
         warnings.warn(fault, stacklevel=3)
+
+
+def _stands_in_for_onnx() -> bool:
+    """Programs that were written for onnx remove old data files themselves, and fail on none."""
+    return getattr(sys.modules.get("onnx"), "save_model", None) is save_model
 
 
 @accepts_onnx

@@ -15,6 +15,7 @@ from zonnx._messages import (
     ValueInfoProto,
 )
 from zonnx._runtime.feeds import normalized
+from zonnx._storage.command import note_side_input
 from zonnx._storage.files import load, save, save_message
 from zonnx._storage.outputs import output_files
 from zonnx.backend.test.case.test_case import TestCase
@@ -87,6 +88,6 @@ def _values(folder: Path, side: str, infos: Sequence[ValueInfoProto]) -> list[An
     values = []
     for index, info in enumerate(infos):
         message, _, decode = _FORMS[info.type.WhichOneof("value")]
-        stored = message.FromString((folder / f"{side}_{index}.pb").read_bytes())
-        values.append(normalized(decode(stored)))
+        note_side_input(path := folder / f"{side}_{index}.pb")
+        values.append(normalized(decode(message.FromString(path.read_bytes()))))
     return values
