@@ -6,7 +6,7 @@ import pytest
 from tests.support.generated import call, imported, parsed
 from tests.support.node_cases import assert_matches
 from tests.support.runtime import run_ort
-from zonnx.codegen import generate
+from zonnx.codegen import generate, to_module
 
 f16, f32, i64 = np.float16, np.float32, np.int64
 
@@ -193,6 +193,42 @@ def test_jax_checks_indices_under_grad_vmap_and_export(tmp_path):
     exported = jax.export.export(jax.jit(module.load()))(np.int32([0, 0]))
     assert np.isfinite(exported.call(np.int32([2, -3]))).all()
     assert np.isnan(exported.call(np.int32([2, 3]))).all()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "rows = Gather (w, at)",
+        """rows = If (flag) <then_branch = t () => (float[] p) { p = Gather (w, at) },
+            else_branch = e () => (float[] q) { q = Gather (w, none) }>""",
+        """first = Gather (w, none)
+        rows = Loop (, flag, first) <body = b (int64 i, bool go, float[2, 2] old)
+            => (bool on, float[2, 2] new) { on = Not (flag)  new = Gather (w, at) }>""",
+    ],
+    ids=["plain", "branch", "loop"],
+)
+def test_a_bad_index_spoils_jax_outputs_that_a_nan_would_not_reach(tmp_path, body):
+    import jax
+
+    text = f"""(int64[2] at, bool flag) => (float[2] y) <int64[2] none = {{0, 0}}> {{
+        {body}  best = ArgMax <axis = 1, keepdims = 0> (rows)  y = Cast <to = 1> (best) }}"""
+    model = parsed(text, w=f32([[0, 1], [1, 0]]))
+    function = jax.jit(imported(generate(model, "jax", tmp_path)).load())
+    assert function(i64([0, 1]), np.array(True)).tolist() == [1, 0]
+    assert np.isnan(function(i64([0, 2]), np.array(True))).all()
+
+
+def test_a_range_between_sizes_keeps_its_length_in_double():
+    import torch
+
+    model = parsed("""(float[H] x) => (float[?] y) <float step = {0.1}, float zero = {0}> {
+        size = Size (x)  count = Cast <to = 1> (size)  end = Mul (count, step)
+        y = Range (zero, end, step) }""")
+    module = to_module(model).double()
+    for size in range(1, 20):
+        found = module(torch.zeros(size).double())
+        (wanted,) = run_ort(model, {"x": np.zeros(size, f32)})
+        assert (len(found), found.dtype) == (len(wanted), torch.float64)
 
 
 def test_jax_raises_under_jit_for_integers_at_indices_that_sizes_give(tmp_path):

@@ -65,6 +65,8 @@ def translate(proto: ModelProto) -> Program:
     if w.data_reads:
         # Then what is computed from sizes alone can be read as numbers under `jax.jit` too.
         forward = f"@jax.ensure_compile_time_eval()\n{forward}"
+    if "checked" in LIBRARY.needed_by(*parts, forward):
+        forward = f"@spoiled_by_bad_indices\n{forward}"
     read = set(re.findall(r'\bconstant\(\s*"(\w+)"', "".join([*parts, forward])))
     constants = {f"constant:{name}": c for name, c in w.constants_by_name.items() if name in read}
     weights = {".".join(key): weight for key, weight, _ in tree.tensors()} | constants

@@ -4,6 +4,7 @@ They are read as text, so the frameworks that they import need not be installed.
 """
 
 import ast
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -31,18 +32,27 @@ class Library:
         """All that a variable must not hide."""
         return {*self._definitions, *self._imports}
 
-    def module(self, docstring: str, *parts: str, ending: str = "") -> str:
-        """`parts`, after the imports and before the definitions that they need."""
-        needed = set().union(*map(_free_names, ast.parse("\n".join([*parts, ending])).body))
+    def needed_by(self, *parts: str) -> set[str]:
+        """The names that this code uses, itself or through the definitions."""
+        needed = set().union(*map(_free_names, ast.parse("\n".join(parts)).body))
         pending = list(needed)
         while pending:
             _, names = self._definitions.get(pending.pop(), ("", set[str]()))
             pending += names - needed
             needed |= names
-        copied = [source for name, (source, _) in self._definitions.items() if name in needed]
+        return needed
+
+    def module(self, docstring: str, *parts: str, ending: str = "") -> str:
+        """`parts`, after the imports and decorators and before the other definitions they need."""
+        needed = self.needed_by(*parts, ending)
+        copied = {name: source for name, (source, _) in self._definitions.items() if name in needed}
+        decorators = re.findall(r"^@(\w+)$", "\n".join(parts), re.MULTILINE)
+        early = [copied.pop(name) for name in decorators if name in copied]
         start = f"{self._head(docstring, needed)}\n\n{parts[0]}"
         return (
-            "\n\n\n".join([start, *parts[1:], *copied]) + ("\n" + ending if ending else "") + "\n"
+            "\n\n\n".join([start, *early, *parts[1:], *copied.values()])
+            + ("\n" + ending if ending else "")
+            + "\n"
         )
 
     def _head(self, docstring: str, needed: set[str]) -> str:
@@ -76,8 +86,10 @@ STANDARD_IMPORTS = {
     "sys": "import sys",
     "Callable": "from collections.abc import Callable",
     "Sequence": "from collections.abc import Sequence",
+    "ContextVar": "from contextvars import ContextVar",
     "cache": "from functools import cache",
     "lru_cache": "from functools import lru_cache",
+    "wraps": "from functools import wraps",
     "Path": "from pathlib import Path",
     "Any": "from typing import Any",
     "": "",

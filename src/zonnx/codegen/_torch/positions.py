@@ -9,11 +9,11 @@ from zonnx._graph.value import Value
 from zonnx.ops._traits import Trait
 from zonnx.passes._facts import is_a, is_float
 
-_CARRYING = Trait.ELEMENTWISE, Trait.MOVES, "MatMul", "Einsum"
+_CARRYING = Trait.ELEMENTWISE, Trait.MOVES, "MatMul", "Einsum", "Range"
 
 
 def position_arithmetic(graph: Graph) -> set[Node]:
-    """The nodes on a way from integers to a sine, a cosine or a step, past no activation."""
+    """The nodes on a way from integers to an angle, a step or a Range, past no activation."""
     counted: dict[Node, None] = {}
     for node in graph:
         floats = [x for x in node.inputs if is_float(x) and not x.is_constant]
@@ -25,7 +25,12 @@ def position_arithmetic(graph: Graph) -> set[Node]:
     kept: set[Node] = set()
     for node in reversed(counted):
         readers = [reader for y in node.outputs if is_float(y) for reader in y.consumers]
-        if _ends(node) or any(reader in kept or _truncates(reader) for reader in readers):
+        is_counted = is_a(node, "Range") and any(x.producer in counted for x in node.inputs)
+        if (
+            _ends(node)
+            or is_counted
+            or any(reader in kept or _truncates(reader) for reader in readers)
+        ):
             kept.add(node)
     return kept | {r for node in kept for y in node.outputs for r in y.consumers if _truncates(r)}
 

@@ -7,10 +7,16 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from zonnx.codegen._jax.helpers.checks import note_check, with_validity
+
 
 def branch(condition: Array, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
     if isinstance(condition, jax.core.Tracer):
-        return lax.cond(condition.reshape(()), if_true, if_false)
+        results, is_valid = lax.cond(
+            condition.reshape(()), lambda: with_validity(if_true), lambda: with_validity(if_false)
+        )
+        note_check(is_valid)
+        return results
     return if_true() if condition else if_false()
 
 
@@ -29,4 +35,11 @@ def repeat(step: Callable[..., Any], limit: Array | None, going: Any, *states: A
         if not more:
             return carry[2:]
         carry = advance(carry)
-    return lax.while_loop(goes_on, advance, carry)[2:]
+
+    def advance_checked(pair: Any) -> Any:
+        following, is_valid = with_validity(lambda: advance(pair[0]))
+        return following, pair[1] & is_valid
+
+    carry, is_valid = lax.while_loop(lambda pair: goes_on(pair[0]), advance_checked, (carry, True))
+    note_check(is_valid)
+    return carry[2:]

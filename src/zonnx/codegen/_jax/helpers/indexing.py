@@ -1,28 +1,14 @@
 """Selecting and placing elements."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from zonnx.codegen._arrays.helpers import slice_range
-
-
-def checked(result: Array, indices: Any, size: int, lowest: int | None = None) -> Array:
-    """JAX clamps an index that is out of range. This raises, or if compiled spoils the result."""
-    indices = indices if isinstance(indices, jax.core.Tracer) else np.asarray(indices)
-    is_valid = ((indices >= (-size if lowest is None else lowest)) & (indices < size)).all()
-    if not isinstance(is_valid, jax.core.Tracer):
-        if not is_valid:
-            raise IndexError(f"an index is out of range for a size of {size}")
-        return result
-    if jnp.issubdtype(result.dtype, jnp.floating):
-        return result * jnp.where(is_valid, 1, jnp.nan).astype(result.dtype)
-    spoiled = result.dtype != bool and jnp.iinfo(result.dtype).max
-    return jnp.where(is_valid, result, result.dtype.type(spoiled))
+from zonnx.codegen._jax.helpers.checks import checked
 
 
 def all_checked(result: Array, coordinates: Sequence[Any], shape: Sequence[int]) -> Array:
@@ -106,6 +92,12 @@ def reverse_within(x: Array, lengths: Array) -> Array:
 def one_hot(indices: Array, depth: int, levels: Array, axis: int) -> Array:
     is_hot = jnp.where(indices < 0, indices + depth, indices)[..., None] == jnp.arange(depth)
     return jnp.moveaxis(jnp.where(is_hot, levels[1], levels[0]), -1, axis)
+
+
+def index_of(extreme: Callable[..., Array], x: Array, axis: int, keepdims: bool = False) -> Array:
+    """A caller's `jax.jit` without 64-bit types cannot compile `x.argmax()` that has them."""
+    found = extreme(x, axis % x.ndim, jnp.int32).astype(int)
+    return jnp.expand_dims(found, axis) if keepdims else found
 
 
 def top_k(x: Array, count: int, axis: int, *, largest: bool) -> tuple[Array, Array]:

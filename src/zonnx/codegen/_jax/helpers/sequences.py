@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from zonnx.codegen._jax.helpers.indexing import checked, pad, reverse_within
+from zonnx.codegen._jax.helpers.checks import checked
+from zonnx.codegen._jax.helpers.indexing import pad, reverse_within
 
 
 def split_heads(x: Array, heads: int) -> Array:
