@@ -256,3 +256,45 @@ def test_flags_are_tried_in_every_combination(seed):
 def test_a_new_model_that_demands_one_more_input_fails_even_if_it_reads_none():
     new = model("{ y = Sin(x) }", "(float[b, n] x, float extra) => (float[b, n] y)")
     assert "input 'extra'" in analysis.verify(model("{ y = Sin(x) }"), new).failure
+
+
+CHOICE = """y = If(c) <then_branch = t () => (float[] p) {{ p = {}(x) }},
+    else_branch = e () => (float[] q) {{ q = Abs(x) }}>"""
+
+
+@pytest.mark.parametrize(
+    ("ports", "body", "old", "new"),
+    [
+        ("int64[1, 1] position_ids", "f = Cast<to = 1>(position_ids) y = {}(f)", "Sin", "Neg"),
+        ("int64[b] position, int64[b] end_position", "y = Neg({})", "position", "end_position"),
+        ("float[b, s] x, float[b, t] z", "y = Shape({})", "x", "z"),
+        ("float[n] x, int64 rate", "c = Equal(rate, k) " + CHOICE, "Sin", "Exp"),
+        ("float[b, s] x", "d = Shape<start = 1>(x) c = Equal(d, one) " + CHOICE, "Sin", "Exp"),
+        ("float[n] x, bool[1] use_mask", "c = Not(use_mask) " + CHOICE, "Sin", "Exp"),
+        ("float[b, n] x", "y = {}", "Min(x, six)", "Identity(x)"),
+        (
+            "float16[1, 50, 4] x, float16[1, 50, 2] s",
+            "w = Mul(x, wide) c = {} j = Concat<axis = 2>(w, c) y = Slice(j, one, many, one)",
+            "Sigmoid(s)",
+            "Sub(s, s)",
+        ),
+    ],
+)
+def test_differences_that_need_particular_inputs(ports, body, old, new):
+    constants = """<int64 k = {16000}, int64[1] one = {1}, int64[1] many = {40}, float six = {6},
+        float16 wide = {24832}>"""
+    first, second = (
+        model(f"{constants} {{ {body.format(part)} }}", f"({ports}) => (y)") for part in (old, new)
+    )
+    found = analysis.verify(first, first)
+    assert (found.passed, found.untaken) == (True, ())
+    assert not analysis.verify(first, second)
+
+
+def test_a_branch_that_no_input_takes_is_named(cli, tmp_path):
+    body = f"{{ s = ReduceSum(x) c = IsNaN(s) {CHOICE.format('Sin')} }}"
+    zonnx.save(model(body), path := tmp_path / "m.onnx")
+    assert analysis.verify(path, path).untaken == ("then_branch of node that gives 'y' (If-21)",)
+    for command in ("diff", path, "--run"), ("simplify", "-o", tmp_path / "o.onnx", "--verify"):
+        status, _, err = cli(*command, path)
+        assert (status, "no input took the then_branch" in err) == (0, True)

@@ -26,6 +26,8 @@ Shapes = Mapping[str, Sequence[int | str | None]]
 _MOST_BYTES = 4 << 30
 _LEAST_VOCABULARY = 100
 _TRIPS = 3
+_STRIDED = 32  # A size this large was chosen for a model's strides, and grows by multiples.
+_MOST_STEPS = 4
 # For an operator's input of indices, the input in which they are looked up.
 _TABLES = {
     ("Gather", 1): 0,
@@ -43,6 +45,7 @@ def random_inputs(
     seed: int = 0,
     varied: bool = False,
     mirrored: bool = False,
+    distinct: bool = False,
 ) -> dict[str, Any]:
     """A value for each input without a default.
 
@@ -54,11 +57,12 @@ def random_inputs(
             it, numbers have both signs unless they are indices or sizes, masks are padded, and
             special tokens are among the words.
         mirrored: Gives each varied number the other sign, and each flag the other value.
+        distinct: Gives open sizes of different names different numbers, except on the first axis.
     """
     inputs = required_inputs(model.graph)
     types = _with_shapes(inputs, shapes or {})
     by_axis = [size] if isinstance(size, int) else size
-    sizes = _Sizes(model, types, by_axis)
+    sizes = _Sizes(model, types, by_axis, distinct)
     rng = np.random.default_rng([seed, 1] if varied else seed)
     maker = _Maker(model, sizes, rng, varied, mirrored)
     return {value.name: maker.make(value, type_) for value, type_ in types.items()}
@@ -85,16 +89,22 @@ def _with_shapes(inputs: list[Value], shapes: Shapes) -> dict[Value, Type]:
 class _Sizes:
     """Gives each symbol a number. A decoder's mask covers its cache and its new tokens."""
 
-    def __init__(self, model: Model, types: dict[Value, Type], by_axis: Sequence[int]) -> None:
+    def __init__(
+        self, model: Model, types: dict[Value, Type], by_axis: Sequence[int], distinct: bool
+    ) -> None:
         declared = {value: value.type for value in types}
         self._open: dict[Dim, int] = {}
         for type_ in types.values():
             for axis, dim in enumerate(dims_in(type_)):
-                self._open.setdefault(dim, by_axis[min(axis, len(by_axis) - 1)])
+                size = by_axis[min(axis, len(by_axis) - 1)]
+                step = size if size >= _STRIDED else 1
+                for _ in range(_MOST_STEPS if distinct and axis and _name(dim) else 0):
+                    size += step * (size in self._open.values())
+                if isinstance(dim, Expr):
+                    self._open.setdefault(dim, size)
         self._default = by_axis[0]
         self._lower_bounds = lower_bounds_of(model)
-        is_open = any(isinstance(dim, Expr) for dim in self._open)
-        self._chosen = required_sizes(model) if is_open else {}
+        self._chosen = required_sizes(model) if self._open else {}
         self._chosen |= {
             old: new
             for value, type_ in types.items()
@@ -192,13 +202,13 @@ class _Maker:
             draw = rng.standard_normal if self._is_varied else rng.random
             real = self._sign * draw(shape, np.float32)
             return real + 1j * draw(shape, np.float32) if kind == "complex" else real
-        if "position" in name and shape:
+        if is_position(value) and shape:
             return np.broadcast_to(self._sizes.past + np.arange(shape[-1]), shape)
         if "len" in name and len(shape) < 2:
             is_per_row = math.prod(shape) > 1
             tokens = self._sizes.tokens
             return self._lengths(shape, tokens) if is_per_row else np.full(shape, tokens)
-        if rows := self._rows_indexed_by(value):
+        if rows := rows_indexed_by(value):
             indices = rng.integers(0, rows, shape)
             return _with_special_tokens(indices, rows) if self._is_varied else indices
         if self._is_varied and self._is_trip_count(value):
@@ -219,19 +229,8 @@ class _Maker:
             lengths.flat[0] = longest
         return lengths
 
-    def _rows_indexed_by(self, value: Value) -> int | None:
-        """The length of the shortest table in which these integers are looked up."""
-        lengths = []
-        for node, index in uses_of(value, through=_keeps_integers):
-            if (table := _TABLES.get((node.op_type, index))) is not None and node.input(table):
-                shape = node.inputs[table].shape
-                axis = node.attributes.get("axis") or node.attributes.get("gather_axis") or 0
-                is_known = shape and isinstance(axis, int) and -len(shape) <= axis < len(shape)
-                lengths.append(shape[axis] if shape and is_known else None)
-        return min((n if isinstance(n, int) else 2 for n in lengths), default=None)
-
     def _is_trip_count(self, value: Value) -> bool:
-        uses = uses_of(value, through=_keeps_integers)
+        uses = uses_of(value, through=keeps_integers)
         return any(node.op_type == "Loop" and index == 0 for node, index in uses)
 
     def _is_quantity(self, value: Value) -> bool:
@@ -251,7 +250,24 @@ class _Maker:
 
 
 def is_mask(value: Value) -> bool:
-    return bool(re.search(r"mask(?!ed)", text(value.name).lower()))
+    is_flag = value.shape in ((), (1,))  # such as `use_mask`
+    return bool(re.search(r"mask(?!ed)", text(value.name).lower())) and not is_flag
+
+
+def is_position(value: Value) -> bool:
+    return "position" in text(value.name).lower()
+
+
+def rows_indexed_by(value: Value) -> int | None:
+    """The length of the shortest table in which these integers are looked up."""
+    lengths = []
+    for node, index in uses_of(value, through=keeps_integers):
+        if (table := _TABLES.get((node.op_type, index))) is not None and node.input(table):
+            shape = node.inputs[table].shape
+            axis = node.attributes.get("axis") or node.attributes.get("gather_axis") or 0
+            is_known = shape and isinstance(axis, int) and -len(shape) <= axis < len(shape)
+            lengths.append(shape[axis] if shape and is_known else None)
+    return min((n if isinstance(n, int) else 2 for n in lengths), default=None)
 
 
 def uses_of(value: Value, through: Callable[[Node, int], bool]) -> Iterator[tuple[Node, int]]:
@@ -273,7 +289,7 @@ def _with_special_tokens(tokens: Any, vocabulary: int) -> Any:
     return tokens
 
 
-def _keeps_integers(node: Node, index: int) -> bool:
+def keeps_integers(node: Node, index: int) -> bool:
     return index == 0 and (node.op_type == "Cast" or has_trait(node, Trait.REARRANGES))
 
 

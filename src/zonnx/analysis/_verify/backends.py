@@ -1,10 +1,12 @@
 """Runs a pair of models in the back ends that were asked for."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
+from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
-from zonnx._runtime.stepper import Backend, runtime_of
+from zonnx._runtime.stepper import Backend, runtime_of, watch
 from zonnx.analysis._verify.side_by_side import Outcome, SideBySide
 from zonnx.ops._registry import Trait, has_trait
 
@@ -21,6 +23,22 @@ class Trial:
         self._backends = old, new
         self.ordinary = runtime_of(old), runtime_of(new)
         self.showing = runtime_of(old, inner=True), runtime_of(new, inner=True)
+        self.branches = {
+            branch: f"{name} of {node}"
+            for node in pair.old.graph.walk()
+            if node.op_type == "If"
+            for name, branch in node.attributes.items()
+            if isinstance(branch, Graph) and len(branch)
+        }
+        self._taken: set[Graph | None] = set()
+        if old == "evaluator" and self.branches:
+            listening = partial(watch, inner=lambda value, _: self._taken.add(value.graph))
+            self.ordinary = listening, self.ordinary[1]
+
+    def untaken(self) -> tuple[str, ...]:
+        """onnxruntime does not tell."""
+        branches = self.branches.items() if self._backends[0] == "evaluator" else ()
+        return tuple(name for branch, name in branches if branch not in self._taken)
 
     def run(self, feeds: Mapping[str, Any]) -> Outcome:
         outcome = self.pair.run(feeds, *self.ordinary)

@@ -75,6 +75,8 @@ class Verification:
     """On how many sets of inputs."""
     distances: tuple[Distance, ...]
     """For each output, and with `layers` for each value that was compared, in order."""
+    untaken: tuple[str, ...]
+    """The branches of the old model that no run took, where the evaluator ran it."""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -149,11 +151,11 @@ def verify(
             reproduce_failure(trial, failed, reproducer)
         elif first := _first_to_diverge(outcomes):
             reproduce_divergence(trial, *first, reproducer)
-    return _merged(outcomes)
+    return _merged(outcomes, trial.untaken())
 
 
 def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome]:
-    """A plain run, a varied one and its variants, and one with a batch of 1.
+    """A plain run, a varied one and its variants, and some at other sizes.
 
     A small input may lack a sign even so, and adds another.
     """
@@ -173,10 +175,14 @@ def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome
         return True
 
     def run_at_first_fit(
-        sizes: Sequence[Sequence[int]], *, varied: bool, mirrored: bool = False
+        sizes: Sequence[Sequence[int]],
+        *,
+        varied: bool,
+        mirrored: bool = False,
+        distinct: bool = False,
     ) -> Sequence[int]:
         for size in sizes:
-            feeds = invented(size=size, varied=varied, mirrored=mirrored)
+            feeds = invented(size=size, varied=varied, mirrored=mirrored, distinct=distinct)
             if (kind := (varied, mirrored, *map(type_of, feeds.values()))) not in tried:
                 tried.add(kind)
                 if runs(feeds):
@@ -195,6 +201,9 @@ def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome
     if not all(map(np.array_equal, varied, mirrored)):
         run_at_first_fit([size], varied=True, mirrored=True)
     run_at_first_fit([(1, *(size[1:] or size))], varied=True)
+    run_at_first_fit([size], varied=True, distinct=True)
+    if trial.branches:  # which may be for a single token
+        run_at_first_fit([(size[0], 1)], varied=True)
     if not outcomes:
         raise errors[0]
     return outcomes
@@ -206,7 +215,7 @@ def _small_ones(feeds: Mapping[str, Any]) -> list[Any]:
     ]
 
 
-def _merged(outcomes: list[Outcome]) -> Verification:
+def _merged(outcomes: list[Outcome], untaken: tuple[str, ...]) -> Verification:
     outputs = {
         name: next(filter(None, (outcome.outputs[name] for outcome in outcomes)), None)
         for name in outcomes[0].outputs
@@ -226,6 +235,7 @@ def _merged(outcomes: list[Outcome]) -> Verification:
         compared=len({value for outcome in outcomes for value in outcome.differences}),
         runs=len(outcomes),
         distances=_distances(outcomes),
+        untaken=untaken,
     )
 
 

@@ -20,7 +20,7 @@ _LEAST_ELEMENTS = 16  # Fewer may all be sums that happen to cancel, and so tell
 
 
 def seams_of_outputs(graph: Graph) -> dict[str, Seams]:
-    """Those of each Concat that reaches an output through nothing but changes of layout or type."""
+    """Those of each Concat that reaches an output through nothing but moves and casts."""
     found: dict[Value, Seams] = {}
     for node in graph.in_order():
         if node.inputs and node.outputs and (seams := _seams_after(node, found)):
@@ -56,6 +56,16 @@ def _seams_after(node: Node, found: dict[Value, Seams]) -> Seams:
             for axis in range(len(result.shape))
             if _extent(result.shape, axis) == _extent(source.shape, old)
         }
+    if has_trait(node, Trait.MOVES):  # Such as a Gather or a Slice of another axis.
+        kept: Seams = {}
+        for old, starts in seams.items():
+            places = old + len(result.shape) - len(source.shape), old
+            alike = (
+                a for a in places if result.shape[a : a + 1] == (source.shape[old],) and a >= 0
+            )
+            if (axis := next(alike, None)) is not None:
+                kept[axis] = starts
+        return kept
     return {}
 
 

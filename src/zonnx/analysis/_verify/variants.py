@@ -11,7 +11,13 @@ from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx._graph.weights import Array, is_sparse
-from zonnx._runtime.random_inputs import is_mask, uses_of
+from zonnx._runtime.random_inputs import (
+    is_mask,
+    is_position,
+    keeps_integers,
+    rows_indexed_by,
+    uses_of,
+)
 from zonnx._storage.element_types import BY_CODE
 from zonnx.ops._registry import Trait, has_trait
 
@@ -22,6 +28,9 @@ _MOST_FLAGS = 3
 _MOST_SETTINGS = 8
 _MOST_DEFAULT_BYTES = 256 << 20
 _LEAST_PENALTY = 1000
+_LAST_POSITION = 16
+_MOST_LANDMARKS = 8
+_THRESHOLDS = "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Clip", "Min", "Max"
 
 
 def variants(
@@ -33,10 +42,18 @@ def variants(
     for changes in (
         *_other_flags(feeds),
         _graded_masks(graph, feeds, rng),
+        _other_positions(graph, feeds, rng),
+        *_landmarks(graph, feeds),
         *_other_defaults(defaults, rng),
     ):
         if changes:
             yield {**feeds, **changes}
+
+
+def _tensors(graph: Graph, feeds: Feeds) -> Iterator[tuple[Value, Array]]:
+    for value in graph.inputs:
+        if isinstance(fed := feeds.get(value.name), np.ndarray):
+            yield value, fed
 
 
 def _other_flags(feeds: Feeds) -> Iterator[Feeds]:
@@ -52,9 +69,8 @@ def _graded_masks(graph: Graph, feeds: Feeds, rng: "np.random.Generator") -> Fee
     """A float mask may be a weight, a bias or an image, unless the model takes it for a switch."""
     return {
         value.name: np.asarray(rng.standard_normal(fed.shape)).astype(fed.dtype)
-        for value in graph.inputs
-        if isinstance(fed := feeds.get(value.name), np.ndarray)
-        and is_mask(value)
+        for value, fed in _tensors(graph, feeds)
+        if is_mask(value)
         and _kind(value) == "float"
         and not any(_switches(node) for node, _ in uses_of(value, through=_keeps_elements))
     }
@@ -73,6 +89,46 @@ def _switches(node: Node) -> bool:
     factors = (v.array for v in node.inputs if node.op_type == "Mul" and v.is_constant)
     penalties = (f is not None and f.size == 1 and abs(f.item()) >= _LEAST_PENALTY for f in factors)
     return node.op_type == "Equal" or any(penalties)
+
+
+def _other_positions(graph: Graph, feeds: Feeds, rng: "np.random.Generator") -> Feeds:
+    """Each input counts on from another start, as after padding on the left or in a later step."""
+    changes = {}
+    starts = iter(rng.permutation(np.arange(1, _LAST_POSITION)))
+    for value, fed in _tensors(graph, feeds):
+        if is_position(value) and _kind(value) in ("int", "uint"):
+            moved = fed + next(starts, 0)
+            rows = rows_indexed_by(value)
+            changes[value.name] = np.asarray(moved % rows if rows else moved, fed.dtype)
+    return changes
+
+
+def _landmarks(graph: Graph, feeds: Feeds) -> Iterator[Feeds]:
+    """Every other element becomes a number that the input is compared with, or lies beyond one."""
+    found: dict[tuple[str, float], Array] = {}
+    for value, fed in _tensors(graph, feeds):
+        if _kind(value) in ("float", "int", "uint") and not is_mask(value):
+            for number in _numbers_to_reach(value):
+                if len(found) < _MOST_LANDMARKS and fed.size and _holds(fed.dtype, number):
+                    changed = found[value.name, number] = fed.copy()
+                    changed.flat[min(fed.size - 1, 1) :: 2] = number
+    return ({name: changed} for (name, _), changed in found.items())
+
+
+def _numbers_to_reach(value: Value) -> Iterator[float]:
+    for node, _ in uses_of(value, through=keeps_integers):
+        operands = node.inputs if node.op_type in ("Equal", *_THRESHOLDS) else ()
+        for operand in (v for v in operands if v.is_constant and v.shape in ((), (1,))):
+            number = operand.array.item() if operand.array is not None else None
+            if isinstance(number, int | float) and node.op_type == "Equal":
+                yield number
+            elif isinstance(number, int | float) and 1 <= abs(number) < _LEAST_PENALTY:
+                yield 2 * number
+
+
+def _holds(dtype: np.dtype[Any], number: float) -> bool:
+    with np.errstate(all="ignore"):
+        return math.isfinite(number) and np.array(number).astype(dtype).item() == number
 
 
 def _share_a_default(old: Value, new: Value) -> bool:

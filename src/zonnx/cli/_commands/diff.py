@@ -10,7 +10,12 @@ from zonnx.cli._files import TrustLinks, read_model
 from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import complain, print_json, say
 from zonnx.cli._progress import progress
-from zonnx.cli._reports.comparison import print_diff, print_verification, unverified_text
+from zonnx.cli._reports.comparison import (
+    print_diff,
+    print_verification,
+    untaken_text,
+    unverified_text,
+)
 from zonnx.cli._shapes import Shapes, parse_shapes
 
 
@@ -88,6 +93,8 @@ def diff(
         print_json({**vars(found), "same": same, "run": results})
     elif results is not None:
         print_verification(results)
+    if results is not None and results.untaken:
+        complain("warning", f"{old_path}: {untaken_text(results)}")
     if results is not None and results.unverified:
         if same:
             raise UserError(f"{old_path}: {unverified_text(results)}")

@@ -11,7 +11,7 @@ from zonnx.cli._files import TrustLinks, read_model, write_model
 from zonnx.cli._names import parse_names
 from zonnx.cli._operator_files import OperatorFiles
 from zonnx.cli._output import complain, note, print_json
-from zonnx.cli._reports.comparison import divergence_text, unverified_text
+from zonnx.cli._reports.comparison import divergence_text, untaken_text, unverified_text
 from zonnx.cli._reports.simplification import Size, print_passes, print_sizes
 from zonnx.cli._shapes import Shapes, parse_shapes
 
@@ -103,6 +103,8 @@ def simplify(
 def _conclude(path: Path, results: "Verification") -> None:
     if results.passed:
         note(f"verified: the outputs agree on {counted(results.runs, 'set')} of inputs")
+        if results.untaken:
+            complain("warning", f"{path}: {untaken_text(results)}")
         return
     faults = [f"output {name!r}: {detail}" for name, detail in results.outputs.items() if detail]
     if not faults and not results.failure:

@@ -57,6 +57,12 @@ def divergence_text(first: "Divergence") -> str:
     return f"first to diverge is {first.value!r}{origin}: {first.detail}"
 
 
+def untaken_text(found: "Verification") -> str:
+    first, *others = found.untaken
+    more = f", nor {counted(len(others), 'other')}" if others else ""
+    return f"no input took the {first}{more}: give --inputs that do, to have it verified"
+
+
 def unverified_text(found: "Verification") -> str:
     (name, contents), *others = found.unverified.items()
     more = f", like {counted(len(others), 'other output')}" if others else ""
