@@ -220,7 +220,7 @@ def test_an_output_in_another_folder_has_its_data(tmp_path):
     (tmp_path / "weights").unlink()
     assert np.array_equal(numpy_helper.to_array(zonnx.load(output).graph.initializer[0]), weights)
     with pytest.warns(UserWarning, match="no external data.*weights"):
-        infer_shapes_path(source, output)
+        infer_shapes_path(source, output := output.with_name("bare.onnx"))
     assert shape_of(zonnx.load(output, load_external_data=False), "y") == ["N", 32]
 
 

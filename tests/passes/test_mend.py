@@ -44,6 +44,12 @@ def declare_twice(model):
         model.graph.value_info.append(helper.make_tensor_value_info("t", element, [1, 2]))
 
 
+def add_narrow_sparse_weight(model):
+    values, indices = numpy_helper.from_array(np.float32([5]), "w"), np.int32([1])
+    sparse = helper.make_sparse_tensor(values, numpy_helper.from_array(indices), [2])
+    model.graph.sparse_initializer.append(sparse)
+
+
 OTHER_WEIGHT = numpy_helper.from_array(np.float32([10, 20]), "w")
 ADD = f"{WEIGHT} {{ y = Add(x, w) }}"
 SOFTMAX = np.exp(X) / np.exp(X).sum()
@@ -51,6 +57,14 @@ SOFTMAX = np.exp(X) / np.exp(X).sum()
 # Each gives the model, and what it computes.
 FAULTS = {
     "unsorted": (parsed("{ y = Abs(t)  t = Neg(x) }"), abs(X)),
+    "unread stub": (
+        edited(ADD, lambda m: m.graph.initializer.add(name="e", data_type=1, dims=[3])),
+        X + np.float32([1, 2]),
+    ),
+    "narrow sparse indices": (
+        edited("{ y = Add(x, w) }", add_narrow_sparse_weight),
+        X + np.float32([0, 5]),
+    ),
     "unsorted branch": (parsed(in_a_branch("p = Abs(t)  t = Neg(x)")), abs(X)),
     "unsorted function": (
         parsed(f"{{ y = local.F(x) }} {FUNCTION} {{ b = Abs(t)  t = Neg(a) }}"),
@@ -230,3 +244,10 @@ def test_leaving_out_a_function_is_said_if_nothing_called_it(tool):
     called = parsed(f"{{ y = Abs(x)  dead = local.F(x) }} {FUNCTION} {{ b = Neg(a) }}")
     with warnings.catch_warnings(action="error"):
         assert not TOOLS[tool](called).functions
+
+
+def test_a_fault_in_a_function_that_nothing_calls_costs_only_that_function():
+    model = parsed(f"{{ y = Neg(x) }} {FUNCTION} {{ b = Relu<odd = 1>(a) }}")
+    with pytest.warns(UserWarning, match="nothing calls are left out: 'F'"):
+        assert not zonnx.simplify(model).functions
+    assert model.functions

@@ -43,6 +43,7 @@ def test_the_folded_size_of_a_resize_is_rounded_down():
         "p = Mul(x, tenth)  q = Mul(p, tenth)  y = Sin(q)",
         "p = Mul(x, huge)  y = Div(p, huge)",
         "p = Mul(x, three)  q = Mul(p, tenth)  y = local.Up(q)",
+        "n = Neg(powers)  s = Sigmoid(n)  y = Log(s)",
         "l = Log(powers)  b = Log(ten)  q = Div(l, b)  e = Exp(l)  s = Add(q, e)  y = Floor(s)",
     ],
 )
@@ -85,7 +86,7 @@ def test_a_step_is_seen_behind_nodes_that_keep_whole_numbers(between):
 def test_trained_weights_shield_what_comes_before_them(weights):
     model = model_of(f"""g (float[n, 3] x) => (int64[n, 1] y) <
         float two = {{2}}, float seven = {{7}},
-        float[3, 3] trained = {{0.3, -0.7, 0.1, 0.9, -0.2, 0.4, -0.6, 0.8, 0.05}},
+        float[2, 3] trained = {{0.3, -0.7, 0.1, 0.9, -0.2, 0.4}},
         int8[3, 3] levels = {{30, -70, 10, 90, -20, 40, -60, 80, 5}}, float scale = {{0.01}}> {{
         p = Div(x, two)  q = Div(p, seven)  {weights}  r = MatMul(q, w)
         y = ArgMax<axis = 1>(r) }}""")
@@ -102,6 +103,42 @@ def test_a_loop_of_no_trip_keeps_the_declared_sizes(transform, reader):
     for trips in 0, 2:
         x = NEGATIVE[:6].reshape(2, 3)
         assert_same_results(transform(model), model, x=x, trips=np.array(trips))
+
+
+def test_a_colour_transform_and_its_inverse_keep_every_level():
+    model = model_of("""g (uint8[n, 3] x) => (uint8[n, 3] y) <float[3] most = {255, 255, 255},
+        float[3, 3] to = {0.299, -0.168736, 0.5,
+            0.587, -0.331264, -0.418688, 0.114, 0.5, -0.081312},
+        float[3, 3] back = {1, 1, 1, 0, -0.344136, 1.772, 1.402, -0.714136, 0}> {
+        a = Cast<to = 1>(x)  b = Div(a, most)  c = MatMul(b, to)  d = Mul(c, most)
+        e = MatMul(d, back)  y = Cast<to = 2>(e) }""")
+    greys = np.arange(256, dtype=np.uint8).repeat(3).reshape(-1, 3)
+    assert_same_results(zonnx.simplify(model), model, x=greys)
+
+
+def test_a_target_that_only_the_runtime_knows_survives_the_loss_of_allowzero():
+    text = """g (float[2, 3, 3] x) => (float[2, 3, 3] y) <float[2, 3, 3] z> {
+        z = com.microsoft.Inverse(x)  y = Softmax<axis = 1>(z) }"""
+    model = model_of(text, 11)
+    model.opset_import.add(domain="com.microsoft", version=1)
+    assert_same_results(convert_version(model, 13), model, x=np.float32([np.eye(3), -np.eye(3)]))
+
+
+def test_a_declared_slice_in_opset_10_does_not_pass_for_its_input():
+    model = model_of("""g (float[n, 4] x) => (float[n, 4] y)
+        <int64[1] zero = {0}, int64[1] one = {1}, float[1, 4] a> {
+        a = Slice(x, zero, one, zero)  b = Neg(a)  c = Exp(b)  d = ReduceMax(c)
+        e = Mul(x, d)  f = Sin(e)  y = Cos(f) }""")
+    assert_same_results(convert_version(model, 10), model, x=NEGATIVE[:8].reshape(2, 4))
+
+
+def test_a_default_keeps_its_size_when_a_namesake_is_fixed():
+    model = model_of("""g (float[n, 3] x, float[n, 3] w) => (float[n, 3] y)
+        <float[1, 3] w = {1, 2, 3}> { y = Add(x, w) }""")
+    fixed = zonnx.simplify(model, input_shapes={"x": [2, 3]})
+    assert_same_results(fixed, model, x=NEGATIVE[:6].reshape(2, 3))
+    with pytest.raises(ValueError, match=r"its default is \[1, 3\]"):
+        zonnx.simplify(model, input_shapes={"w": [2, 3]})
 
 
 def test_a_large_total_that_would_be_rounded_is_not_formed():
@@ -230,3 +267,11 @@ def test_a_constant_beyond_the_range_of_half_precision_is_left_to_the_runtime(nu
         square = Mul(k, k)  root = Sqrt(square)  y = Mul(x, root) }""")
     model.graph.initializer.append(zonnx.numpy_helper.from_array(np.float16(number), "k"))
     assert_same_results(zonnx.simplify(model), model, x=np.float16([2]))
+
+
+def test_a_small_file_does_not_become_a_huge_mel_matrix():
+    model = model_of("""g () => (float[?, ?] y) <int64 bands = {8000}, int64 rate = {16000},
+        float low = {0}, float high = {8000}> {
+        y = MelWeightMatrix(bands, rate, rate, low, high) }""")
+    with pytest.raises(RuntimeError, match=r"MelWeightMatrix.*a constant of over"):
+        convert_version(model, 16)

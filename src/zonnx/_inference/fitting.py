@@ -86,7 +86,7 @@ class _Survey(Inference):
             self._note(node, problem, fails=True)
         for pair in *equations, *kept_count(node, types), *_broadcast_sizes(node, types):
             for size, number in pair, pair[::-1]:
-                if _is_pinned(size, number):
+                if _is_pinned(size, number) and not _is_of_a_default(size, node):
                     self._note(node, f"it needs {size} to be {number}", fails=False)
 
     def _note(self, node: Node, problem: str, *, fails: bool) -> None:
@@ -97,6 +97,13 @@ class _Survey(Inference):
 
     def _is_never_zero(self, node: Node, size: Expr) -> bool:
         return False
+
+
+def _is_of_a_default(size: Dim, node: Node) -> bool:
+    """Such a size must stay open, for the input to take both its default and other values."""
+    model = node.graph.model if node.graph else None
+    inputs = model.graph.inputs if model else ()
+    return any(value.weight is not None and size in (value.shape or ()) for value in inputs)
 
 
 def _index_out_of_range(node: Node) -> str | None:

@@ -49,6 +49,7 @@ def redeclare_inputs(graph: Graph, shapes: InputShapes) -> None:
             known = ", ".join(repr(n) for n, value in inputs.items() if value.weight is None)
             raise ValueError(f"the model has no input {name!r}; its inputs are {known}")
         sizes = [_checked_size(size, name) for size in shape]
+        _require_default_to_fit(inputs[name], sizes)
         for dim, size in zip(_dims_of(inputs[name], len(sizes)), sizes, strict=True):
             if size is None:
                 continue
@@ -70,13 +71,22 @@ def redeclare_inputs(graph: Graph, shapes: InputShapes) -> None:
                 if axis < len(given) and given[axis] is not None:
                     continue
                 size = renamed.get(dim.dim_param)
-                if size not in (None, "") and (is_port or not (is_stale or is_inferred)):
+                if is_port and value.weight is not None and size not in (None, ""):
+                    # It may be left out, and its default then has a size of its own.
+                    _set(dim, size if value.weight.shape[axis : axis + 1] == (size,) else None)
+                elif size not in (None, "") and (is_port or not (is_stale or is_inferred)):
                     _set(dim, size)
                 elif not is_port and value.weight is None and (is_stale or size is not None):
                     dim.ClearField("value")
         if value.info is not None and (value.is_input or value.weight is None):
             value.type = value.declared
             value.keep_declaration()
+
+
+def _require_default_to_fit(value: Value, sizes: Sequence[Size]) -> None:
+    own = () if value.weight is None else value.weight.shape
+    if any(isinstance(size, int) and size != had for size, had in zip(sizes, own, strict=False)):
+        raise ValueError(f"input {value.name!r} cannot be {sizes}: its default is {list(own)}")
 
 
 def _checked_size(size: Size, name: str) -> Size:

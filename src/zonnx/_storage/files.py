@@ -6,7 +6,6 @@ import errno
 import io
 import os
 import sys
-import sys
 
 from zonnx import _core
 from zonnx._messages import ModelProto, TensorProto

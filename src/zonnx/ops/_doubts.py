@@ -67,6 +67,7 @@ _INT_MAXIMA = 2**31 - 1, 2**63 - 1
 _EXACT_IN_DOUBLE = 2**53
 # The exponential of anything up to this fits a float32.
 _SAFE_EXPONENT = 80
+_SIGMOID_TAIL = -8
 # Below this size, float32 multiplies exactly by any scale for which Resize's rule gives a formula.
 _EXACTLY_SCALED = 2**18
 
@@ -719,6 +720,14 @@ def _undefined_cast(node: Node) -> Doubt | None:
 def _exponentials_of_integers(node: Node) -> Doubt | None:
     if _kind(node.inputs[0]) in ("int", "uint"):
         return Doubt("onnxruntime truncates each exponential of an integer")
+    return None
+
+
+@_doubts("Sigmoid")
+def _tail_of_sigmoid(node: Node) -> Doubt | None:
+    x = _elements(node.inputs[0]) if _kind(node.inputs[0]) == "float" else None
+    if x is not None and np.any(widened(x) < _SIGMOID_TAIL):
+        return Doubt("onnxruntime loses the digits of a tiny result, and then gives 0")
     return None
 
 

@@ -78,7 +78,7 @@ def correct_declarations(model: Model) -> None:
                 is_true = follows(value.declared, value.type) or _is_opaque(value.producer, model)
             for info in () if is_true else graph.declarations_of(value):
                 overwrite_type(info.type, to_type_proto(value.type), keeps_names=is_port)
-        if value.info is not None or not _inherits_a_wrong_name(value):
+        if not _inherits_a_wrong_name(value):
             value.keep_declaration()
 
 

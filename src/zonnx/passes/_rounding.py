@@ -28,6 +28,7 @@ _TOTALS = (
 _PRODUCTS = "MatMul", "Gemm", "Einsum", "Conv", "ConvTranspose"
 _FINEST_FRACTION = 1 / 256
 _LEAST_LEVELS = 8
+_TRANSFORMS = [3, 3], [4, 4]  # of colours or coordinates, which a second one may undo
 
 
 def ahead_of_steps(model: Model, *, poles: bool = True) -> set[Value]:
@@ -79,7 +80,8 @@ def _is_trained(value: Value) -> bool:
     if maker and is_a(maker, "DequantizeLinear"):
         levels, scale = maker.inputs[:2]
         return _has_part(levels, _are_many) and _has_part(scale, _has_odd_fractions)
-    return is_float(value) and _has_part(value, _are_irregular)
+    sizes = [size for size in value.shape or () if size != 1]
+    return is_float(value) and sizes not in _TRANSFORMS and _has_part(value, _are_irregular)
 
 
 def _has_part(value: Value, test: Callable[[Array], bool]) -> bool:

@@ -156,7 +156,9 @@ def do_without_allowzero(op: Rewriter, x: Value, shape: Value, *, allowzero: int
     if fixed.count(-1) == 1:
         return op.same(x, fixed, allowzero=None)
     # Give the input a 0 wherever the target has one, so that copying it is right.
-    ones_and_zeros = op.Cast(op.Cast(shape, to=TensorProto.BOOL), to=TensorProto.INT64)
+    # onnx's inference passes sizes through any Cast unchanged, but not through Not.
+    is_zero = op.Not(op.Cast(shape, to=TensorProto.BOOL))
+    ones_and_zeros = op.Cast(op.Not(is_zero), to=TensorProto.INT64)
     return op.same(op.Expand(op.Reshape(x, [-1]), ones_and_zeros), shape, allowzero=None)
 
 

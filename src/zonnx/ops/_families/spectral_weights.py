@@ -11,10 +11,11 @@ from zonnx._messages import TensorProto
 from zonnx._storage.element_types import BY_CODE, BY_TYPE_STRING
 from zonnx.ops._arrays import Array
 from zonnx.ops._registry import Trait, downgrade, function_body, kernel, shape_rule, trait, upgrade
-from zonnx.ops._rewrite import Rewriter, known_array
+from zonnx.ops._rewrite import NotExpressible, Rewriter, known_array
 from zonnx.ops._shapes import element_type, require, scalar_size
 
 # A window is a0 - a1 cos(x) + a2 cos(2x).
+_MAX_STORED_WEIGHTS = 1 << 22
 _HANN = 0.5, 0.5
 _BLACKMAN = 0.42, 0.5, 0.08
 _FIRST_HAMMING = 25 / 46, 21 / 46
@@ -125,4 +126,7 @@ def mel_weights(
 
 @downgrade("MelWeightMatrix", below=17)
 def as_constant(op: Rewriter, *inputs: Value, output_datatype: int) -> Value:
-    return op.constant(mel_weights(*map(known_array, inputs), output_datatype=output_datatype))
+    bands, dft_length, *_ = arrays = list(map(known_array, inputs))
+    if max(bands.item(), 1) * max(dft_length.item() // 2 + 1, 1) > _MAX_STORED_WEIGHTS:
+        raise NotExpressible(f"it would be a constant of over {_MAX_STORED_WEIGHTS:,} elements")
+    return op.constant(mel_weights(*arrays, output_datatype=output_datatype))

@@ -9,16 +9,17 @@ from collections.abc import Iterable
 from zonnx import _core
 from zonnx._core import ValidationError
 from zonnx._graph.builder import Builder
+from zonnx._graph.calls import uncalled_functions
 from zonnx._graph.exporter import to_proto
 from zonnx._graph.graph import Graph
-from zonnx._graph.importer import from_proto, opsets_of, read_only
+from zonnx._graph.importer import canonical_domain, from_proto, opsets_of, read_only
 from zonnx._graph.nesting import graphs_of
 from zonnx._messages import ModelProto, NodeProto, ValueInfoProto
 from zonnx._messages.problems import Problem, validation_error
 from zonnx._messages.subgraphs import bodies_of
 from zonnx._storage.files import ModelOrPath, as_model
 from zonnx.passes._mend.messages import mend_messages, unlist_initializers
-from zonnx.passes._warnings import report_unknown
+from zonnx.passes._warnings import report_dropped, report_unknown
 
 _UNKNOWN_OPERATOR = "operator-not-registered"
 # Faults that need no mending, since every tool can work with them.
@@ -49,6 +50,8 @@ def mended(model: ModelOrPath, *, check: bool = True) -> ModelProto:
         model = copy.deepcopy(model)
         mend_messages(model)
         model, problems = _with_nodes_in_order(model, _raise_ir_version(model))
+    if check and model.functions and _faults(problems):
+        model, problems = _without_uncalled_functions(model, problems)
     if check and (faults := _faults(problems)):
         raise validation_error(faults)
     if check and any(each.code == _UNKNOWN_OPERATOR for each in problems):
@@ -108,6 +111,25 @@ def _with_nodes_in_order(
     except (ValidationError, ValueError, TypeError):  # `problems` has the cause, and its place
         return model, problems
     return in_order, _problems(in_order)
+
+
+def _without_uncalled_functions(
+    model: ModelProto, problems: list[Problem]
+) -> tuple[ModelProto, list[Problem]]:
+    """They go only if they hold all the faults."""
+    try:
+        uncalled = uncalled_functions(read_only(model))
+    except (ValidationError, ValueError, TypeError):
+        return model, problems
+    ids, trial = {function.id for function in uncalled}, copy.deepcopy(model)
+    del trial.functions[:]
+    trial.functions.extend(
+        f for f in model.functions if (canonical_domain(f.domain), f.name, f.overload) not in ids
+    )
+    if _faults(remaining := _problems(trial)):
+        return model, problems
+    report_dropped(uncalled)
+    return trial, remaining
 
 
 def _return_own_values(graph: Graph) -> None:

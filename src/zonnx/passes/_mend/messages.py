@@ -6,6 +6,7 @@ Where a model says something twice, what stays is what onnxruntime would have us
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -34,6 +35,7 @@ _Body: TypeAlias = GraphProto | FunctionProto
 
 # The opset from which a Constant may hold plain numbers and strings.
 _PLAIN_CONSTANTS = 12
+_NARROW_INDICES = TensorProto.INT8, TensorProto.INT16, TensorProto.INT32
 _PAYLOADS = {"raw_data", *(element.field for element in BY_CODE.values())}
 
 
@@ -85,8 +87,13 @@ def _mend_graph(graph: GraphProto) -> None:
     if not graph.name and graph.ListFields():
         graph.name = "graph"
     _drop_replaced_constants(graph)
+    _drop_unread_stubs(graph)
     _complete_defaults(graph)
     _complete_outputs(graph)
+    for indices in (sparse.indices for sparse in graph.sparse_initializer):
+        if indices.data_type in _NARROW_INDICES and not indices.data_location:
+            with suppress(ValueError):  # The checker says better what is wrong.
+                indices.CopyFrom(arrays.from_array(arrays.to_array(indices).astype(np.int64)))
 
 
 def _drop_replaced_constants(graph: GraphProto) -> None:
@@ -106,6 +113,21 @@ def _drop_replaced_constants(graph: GraphProto) -> None:
         _keep(graph.initializer, is_used)
         _keep(graph.node, is_used)
         _keep(graph.sparse_initializer, is_used)
+
+
+def _drop_unread_stubs(graph: GraphProto) -> None:
+    """Those are initializers that have neither elements nor a reader."""
+    stubs = {
+        tensor.name
+        for tensor in graph.initializer
+        if not (
+            0 in tensor.dims or tensor.data_location or any(_holds(tensor, f) for f in _PAYLOADS)
+        )
+    }
+    for each in (graph, *subgraphs_of(graph)) if stubs else ():
+        stubs.difference_update(*(node.input for node in each.node))
+        stubs.difference_update(port.name for port in (*each.input, *each.output))
+    _keep(graph.initializer, lambda tensor: tensor.name not in stubs)
 
 
 def _complete_defaults(graph: GraphProto) -> None:
