@@ -298,3 +298,16 @@ def test_a_branch_that_no_input_takes_is_named(cli, tmp_path):
     for command in ("diff", path, "--run"), ("simplify", "-o", tmp_path / "o.onnx", "--verify"):
         status, _, err = cli(*command, path)
         assert (status, "no input took the then_branch" in err) == (0, True)
+
+
+@pytest.mark.parametrize(("tail", "passed"), [("Identity", True), ("Sign", False), ("Cos", False)])
+def test_a_sum_that_cancels_may_differ_by_its_rounding_unless_a_step_follows(tail, passed):
+    def centred(difference, last):
+        body = f"""<int64[1] a = {{-1}}, float k = {{3}}> {{ m = ReduceMean(x, a)
+            {difference}  s = ReduceSum(d, a)  y = {last}(s) }}"""
+        return model(body, "(float[8, 64] x) => (float[8, 1] y)")
+
+    old = centred("c = Sub(x, m)  d = Mul(c, k)", tail.replace("Cos", "Identity"))
+    new = centred("p = Mul(x, k)  q = Mul(m, k)  d = Sub(p, q)", tail)
+    assert analysis.verify(old, new).passed == passed
+    assert not analysis.verify(old, new, rtol=2e-4)

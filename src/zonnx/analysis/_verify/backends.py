@@ -7,6 +7,7 @@ from typing import Any
 from zonnx._graph.graph import Graph
 from zonnx._graph.node import Node
 from zonnx._runtime.stepper import Backend, runtime_of, watch
+from zonnx.analysis._verify.conditioning import rounding_noise
 from zonnx.analysis._verify.side_by_side import Outcome, SideBySide
 from zonnx.ops._registry import Trait, has_trait
 
@@ -40,8 +41,11 @@ class Trial:
         branches = self.branches.items() if self._backends[0] == "evaluator" else ()
         return tuple(name for branch, name in branches if branch not in self._taken)
 
-    def run(self, feeds: Mapping[str, Any]) -> Outcome:
+    def run(self, feeds: Mapping[str, Any], *, allows_noise: bool = False) -> Outcome:
         outcome = self.pair.run(feeds, *self.ordinary)
+        suspects = outcome.consequential & self.pair.smooth_outputs() if allows_noise else ()
+        if suspects and (noise := rounding_noise(self.pair.old, feeds, suspects, self.ordinary[0])):
+            outcome = self.pair.run(feeds, *self.ordinary, noise)
         is_mixed = len(set(self._backends)) > 1
         if "onnxruntime" not in self._backends or outcome.failure:
             return outcome

@@ -27,6 +27,8 @@ class Expectations(NamedTuple):
     """The outputs that have no elements whatever the inputs are."""
     seams: dict[str, Seams]
     """Of the outputs that are joined from parts."""
+    rough: set[str]
+    """The values that jump when a float that the inputs give tips a step, or rounds to 16 bits."""
 
 
 class _Chain(NamedTuple):
@@ -58,7 +60,30 @@ def expectations_of(proto: ModelProto) -> Expectations:
         chains |= {value.name: chain for value in node.outputs if _inherits_errors(value, node)}
     errors = {name: chain.accumulated_error() for name, chain in chains.items()}
     always_empty = {value.name for value in model.graph.outputs if 0 in (value.shape or ())}
-    return Expectations(errors, always_empty, seams_of_outputs(model.graph))
+    return Expectations(errors, always_empty, seams_of_outputs(model.graph), _rough(model))
+
+
+def _rough(model: Model) -> set[str]:
+    floats = {v for v in model.graph.inputs if v.element is None or v.element.kind == "float"}
+    rough: set[Value] = set()
+    for node in model.graph.in_order():
+        reads = node.reads()
+        if not floats.isdisjoint(reads):
+            floats.update(value for value in node.outputs if _inherits_errors(value, node))
+            if any(map(_jumps, _nodes_run_by(node, model))):
+                rough.update(node.outputs)
+        if not rough.isdisjoint(reads):
+            rough.update(node.outputs)
+    return {value.name for value in rough}
+
+
+def _jumps(node: Node) -> bool:
+    if _own_error(node) > relative_error(BY_TYPE_STRING["float"]):
+        return True
+    reads_floats = any(v.name and (not v.element or v.element.kind == "float") for v in node.inputs)
+    is_widening = node.op_type in ("Cast", "CastLike") and relative_error(node.output.element) > 0
+    is_step = has_trait(node, Trait.STEP) and not has_trait(node, Trait.POLE)
+    return reads_floats and is_step and not is_widening
 
 
 def _inherits_errors(value: Value, maker: Node) -> bool:

@@ -165,8 +165,9 @@ def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome
     invented = partial(random_inputs, trial.pair.old, shapes=shapes, seed=seed)
 
     def runs(feeds: Mapping[str, Any]) -> bool:
+        is_undecided = not any(outcome.consequential for outcome in outcomes)
         try:
-            outcomes.append(trial.run(feeds))
+            outcomes.append(trial.run(feeds, allows_noise=is_undecided))
         except (NotImplementedError, MemoryError):
             raise
         except RUN_ERRORS as error:

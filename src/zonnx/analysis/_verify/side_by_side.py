@@ -11,6 +11,7 @@ from zonnx._core import ValidationError
 from zonnx._graph.graph import Model
 from zonnx._graph.types import OptionalType
 from zonnx._graph.value import Value
+from zonnx._graph.weights import Array
 from zonnx._messages import ModelProto
 from zonnx._runtime.comparison import Rounding, difference, has_evidence, relative_error
 from zonnx._runtime.compiler import required_inputs
@@ -85,8 +86,23 @@ class SideBySide:
                 ]
         return fixed
 
-    def run(self, feeds: Mapping[str, Any], old_runtime: Runtime, new_runtime: Runtime) -> Outcome:
-        """Raises if the old model fails. If only the new one does, that is the outcome."""
+    def smooth_outputs(self) -> set[Value]:
+        """Those that rounding alone may move, if the caller has stated no tolerance."""
+        if (self._rounding.rtol, self._rounding.atol) != (None, None):
+            return set()
+        return {value for value in self.old.graph.outputs if value.name not in self._expected.rough}
+
+    def run(
+        self,
+        feeds: Mapping[str, Any],
+        old_runtime: Runtime,
+        new_runtime: Runtime,
+        noise: Mapping[Value, Array] = {},
+    ) -> Outcome:
+        """Raises if the old model fails. If only the new one does, that is the outcome.
+
+        `noise` has, for each element of some outputs, a difference that does not count.
+        """
         outcome, outputs = Outcome(feeds), set(self.old.graph.outputs)
         computed: list[Value] = []
         retyped: set[Value] = set()
@@ -98,7 +114,8 @@ class SideBySide:
             if partner is None or not new_results.reach(partner):
                 continue
             got = new_results.take(partner)
-            found = outcome.differences[value] = self.compare(value, got, wanted)
+            judged = _without_noise(got, wanted, noise[value]) if value in noise else got
+            found = outcome.differences[value] = self.compare(value, judged, wanted)
             if (self.measures_layers or value in outputs) and has_evidence(wanted):
                 outcome.fidelities[value] = fidelity_of(got, wanted)
             if found and describe(got) != describe(wanted) and not _are_numbers(got, wanted):
@@ -181,6 +198,13 @@ def _are_numbers(*results: Any) -> bool:
     arrays = [each for each in results if isinstance(each, np.ndarray)]
     is_real = all(of_dtype(array.dtype).kind not in ("string", "complex") for array in arrays)
     return is_real and len(arrays) == len(results) and len({array.shape for array in arrays}) == 1
+
+
+def _without_noise(got: Any, wanted: Array, noise: Array) -> Any:
+    if describe(got) != describe(wanted):
+        return got
+    with np.errstate(all="ignore"):
+        return np.where(np.abs(got - wanted) <= noise, wanted, got)
 
 
 def _shared_results(matching: Matching, model: Model) -> Iterator[tuple[Value, Value]]:
