@@ -304,3 +304,23 @@ def test_weights_that_leave_a_private_model_stay_private(tmp_path):
     path.chmod(0o600)
     zonnx.save(zonnx.load(path), path, save_as_external_data=True)
     assert (tmp_path / "m.onnx.data").stat().st_mode & 0o777 == 0o600
+
+
+@posix_only
+def test_weights_from_a_subfolder_stay_private(tmp_path):
+    path = put_model(tmp_path, external=True, location="sub/w")
+    (tmp_path / "sub/w").chmod(0o600)
+    zonnx.save(zonnx.load(path), path, save_as_external_data=True)
+    assert stat.S_IMODE((tmp_path / "m.onnx.data").stat().st_mode) == 0o600
+
+
+@posix_only
+def test_a_linked_model_in_a_subfolder_does_not_take_new_data(tmp_path):
+    link = tmp_path / "out/sub/m.onnx"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(put_model(tmp_path / "store", external=True, location="w"))
+    with pytest.warns(UserWarning, match="is named by"):
+        zonnx.save(
+            model_bytes(5), tmp_path / "out/new.onnx", save_as_external_data=True, location="sub/w"
+        )
+    assert_weights(zonnx.load(link))

@@ -215,6 +215,20 @@ def test_so_is_a_copy_of_one_that_was_then_deleted(source, target):
     assert_weights(zonnx.load(target))
 
 
+def test_also_where_it_has_replaced_the_data_of_an_earlier_run(source, target):
+    os.utime(put_model(target.parent, True, seed=5), (1e9, 1e9))
+    test_so_is_a_copy_of_one_that_was_then_deleted(source, target)
+
+
+def test_new_weights_in_the_place_of_their_file_are_not_taken_for_a_copy(source):
+    os.utime(data := source.with_name("m.onnx.data"), (1e9, 1e9))
+    model = unloaded(source)
+    source.unlink()
+    put(source.with_name("new"), np.concatenate(weights(5)).tobytes()).replace(data)
+    with pytest.raises(ValidationError, match="another model's weights"):
+        zonnx.save(model, source.with_name("edited.onnx"))
+
+
 @pytest.mark.parametrize("is_linked", [False, True])
 def test_but_a_leftover_of_that_name_is_not_taken_for_it(tmp_path, source, target, is_linked):
     put_model(target.parent, True, seed=5).unlink()
@@ -257,6 +271,17 @@ def test_marks_say_where_a_save_put_their_tensors(target):
         assert entries_of(model) == entries_of(unloaded(target))
     zonnx.load_external_data_for_model(model, target.parent)
     assert_weights(model)
+
+
+@pytest.mark.filterwarnings("ignore:the weights are in")
+def test_each_save_tries_the_location_that_was_marked(tmp_path, target):
+    model = zonnx.load_from_string(model_bytes())
+    zonnx.convert_model_to_external_data(model, location="w")
+    for name in "abc":
+        zonnx.save(model, target.with_name(name))
+    assert listing(target.parent) == ["a", "b", "c", "w", "w-v2", "w-v3"]
+    zonnx.save(model, tmp_path / "m.onnx")
+    assert listing(tmp_path) == ["m.onnx", "target", "w"]
 
 
 def test_links_follow_only_if_they_are_trusted(tmp_path, source, target):

@@ -169,3 +169,14 @@ def test_a_program_removes_its_old_data_files_itself(tmp_path):
     put_model(tmp_path, external=True)
     under_dropin(tmp_path, "import onnx; onnx.save(onnx.load('m.onnx'), 'm.onnx')")
     assert listing(tmp_path) == ["m.onnx", "m.onnx.data", "script.py"]
+
+
+def test_if_it_does_not_they_do_not_pile_up(tmp_path):
+    put_model(tmp_path, external=True)
+    source = """
+        import onnx
+        for external in False, True, False, True:
+            onnx.save(onnx.load("m.onnx"), "m.onnx", save_as_external_data=external)
+    """
+    under_dropin(tmp_path, source)
+    assert listing(tmp_path) == ["m.onnx", "m.onnx.data", "script.py"]

@@ -63,7 +63,7 @@ struct SaveOptions {
   /// Split the data into files of at most this size, if it is not 0. No tensor is split.
   uint64_t max_shard_bytes = 0;
   Progress progress;
-  /// Leave the replaced model's data files in place even if nothing needs them any more.
+  /// Leave it to the caller to remove those of the replaced model's data files that it has named.
   bool keep_old_data = false;
 };
 

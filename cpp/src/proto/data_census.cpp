@@ -152,16 +152,18 @@ std::optional<fs::path> DataCensus::possible_user_of(const fs::path& file) {
 
 std::optional<fs::path> DataCensus::neighbour_that_names(const fs::path& file) {
   const fs::path replaced = in_real_folder(follow_links(output_));
-  if (!neighbours_) {
-    neighbours_.emplace(replaced.parent_path(), [&](const fs::path& other) {
-      try {
-        if (is_model(other)) return files_used_by(other);
-      } catch (const fs::filesystem_error&) {
-      }
-      return std::set<fs::path>();
-    });
+  const Neighbours::Reader read = [&](const fs::path& other) {
+    try {
+      if (is_model(other)) return files_used_by(other);
+    } catch (const fs::filesystem_error&) {
+    }
+    return std::set<fs::path>();
+  };
+  for (fs::path folder = file.parent_path();; folder = folder.parent_path()) {
+    const Neighbours& neighbours = neighbours_.try_emplace(folder, folder, read).first->second;
+    if (auto user = neighbours.one_that_names(file, replaced)) return user;
+    if (folder == replaced.parent_path() || !folder.has_relative_path()) return std::nullopt;
   }
-  return neighbours_->one_that_names(file, replaced);
 }
 
 void DataCensus::scan_from(const fs::path& file) {

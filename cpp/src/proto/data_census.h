@@ -66,7 +66,7 @@ class DataCensus {
   /// The same, or else a nearby model or folder that cannot be read and so might hide a user.
   std::optional<std::filesystem::path> possible_user_of(const std::filesystem::path& file);
 
-  /// A quicker search, of the output's folder alone.
+  /// A quicker search, of the folders from the file's up to the output's.
   std::optional<std::filesystem::path> neighbour_that_names(const std::filesystem::path& file);
 
  private:
@@ -87,7 +87,7 @@ class DataCensus {
   std::set<std::filesystem::path> nearby_folders_;
   std::set<std::filesystem::path> distant_folders_;
   std::map<std::filesystem::path, std::filesystem::path> users_;
-  std::optional<Neighbours> neighbours_;
+  std::map<std::filesystem::path, Neighbours> neighbours_;             // by folder
   std::multimap<std::filesystem::path, std::filesystem::path> links_;  // by where they lead
   std::optional<std::filesystem::path> unreadable_;
 };

@@ -26,10 +26,12 @@ bool is_made_from(const std::string& name, const std::string& location) {
 
 }  // namespace
 
-DataFiles::DataFiles(const fs::path& output, const fs::path& model, DataCensus& census)
+DataFiles::DataFiles(const fs::path& output, const fs::path& model, DataCensus& census,
+                     bool keeps_old_data)
     : model_(in_real_folder(model)),
       folder_(model_.parent_path()),
       census_(census),
+      keeps_old_data_(keeps_old_data),
       default_location_(detail::default_location(os::text_of(model.filename()))) {
   const fs::path output_folder = in_real_folder(output).parent_path();
   if (output_folder != folder_.path()) link_folder_ = output_folder;
@@ -73,7 +75,7 @@ NewDataFile& DataFiles::at(const std::string& location, const TensorProto& tenso
     }
   }
   for (size_t version = 2; !file; ++version) {
-    const std::string other = versioned_name(location, version);
+    const std::string other = versioned_name(unversioned_name(location), version);
     const fs::path path = folder_.resolve_for_writing(reference_to(other, tensor));
     if (!obstacle_to(other, path)) file = &add(other, path);
   }
@@ -122,14 +124,25 @@ bool DataFiles::is_old_data(const fs::path& path) {
   std::error_code absent;
   if (fs::is_directory(path, absent)) return false;
   if (census_.old_data().contains(path)) return true;
+  if (path.parent_path() != folder_.path() || !fs::is_regular_file(model_, absent)) return false;
+  const std::string name = os::text_of(path.filename());
+  // A save that keeps old data has left such a file behind, and the next must not pile up more.
+  if (keeps_old_data_ && name == default_location_)
+    return fs::is_regular_file(fs::symlink_status(path));
   // A caller who opened the model's file for writing has erased what it said.
-  return fs::file_size(model_, absent) == 0 && path.parent_path() == folder_.path() &&
-         is_made_from(os::text_of(path.filename()), default_location_);
+  return fs::file_size(model_, absent) == 0 && is_made_from(name, default_location_);
 }
 
-bool DataFiles::is_in_use(const DataReference& reference) {
+std::optional<fs::path> DataFiles::user_of(const fs::path& path) {
+  return census_.old_data().contains(path) ? model_ : census_.user_of(path);
+}
+
+bool DataFiles::is_owned(const DataReference& reference, fs::file_time_type time) {
   const fs::path path = in_real_folder(folder_.locate(reference));
-  return census_.old_data().contains(path) || census_.user_of(path);
+  const std::optional<fs::path> user = user_of(path);
+  if (!user) return false;
+  const fs::file_time_type saved = fs::last_write_time(*user);
+  return saved > time || saved >= fs::last_write_time(path);
 }
 
 bool DataFiles::replaces_model_without(const DataReference& reference) {
@@ -141,7 +154,7 @@ bool DataFiles::replaces_model_without(const DataReference& reference) {
 std::set<DataRange> DataFiles::ranges_in_use(const DataReference& reference) {
   if (size_at(reference) == 0) return {};
   const fs::path path = path_at(reference);
-  const auto user = census_.old_data().contains(path) ? model_ : census_.user_of(path);
+  const std::optional<fs::path> user = user_of(path);
   if (!user) return {};
   const auto [entry, is_new] = ranges_.try_emplace(*user);
   if (is_new) entry->second = ranges_used_by(*user);
@@ -163,8 +176,10 @@ NewDataFile& DataFiles::add(const std::string& location, const fs::path& path) {
   file.replaces = is_there(path);
   // Private weights stay private under another name, and on leaving the model's own file.
   const auto& old = census_.old_data();
-  const auto precedent = std::ranges::find_if(
-      old, [&](const fs::path& other) { return other.parent_path() == folder_.path(); });
+  const auto precedent = std::ranges::find_if(old, [&](const fs::path& other) {
+    std::error_code absent;
+    return contains(folder_.path(), other) && fs::is_regular_file(other, absent);
+  });
   file.staged.take_access_from(precedent != old.end() ? *precedent : model_);
   return file;
 }
@@ -175,6 +190,8 @@ std::vector<fs::path> DataFiles::obsolete(const std::string& location) {
   for (const fs::path& path : census_.old_data()) {
     const std::string name = location_of(path, folder_.path());
     if (name.starts_with("../") || is_model(path) || is_taken(path)) continue;
+    const bool is_unasked = is_temporary_name(path) || name != unversioned_name(name);
+    if (keeps_old_data_ && !is_unasked) continue;
     const bool is_ours = is_temporary_name(path) || is_made_from(name, location) ||
                          is_made_from(name, default_location_) ||
                          by_wanted_location_.contains(unversioned_name(name));

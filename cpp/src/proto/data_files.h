@@ -35,9 +35,10 @@ class DataFiles {
  public:
   enum class Name { kDefault, kStated };
 
-  /// `output` is the path being saved to, and `model` the file that it means.
+  /// `output` is the path being saved to, and `model` the file that it means. `keeps_old_data` is
+  /// as in SaveOptions.
   DataFiles(const std::filesystem::path& output, const std::filesystem::path& model,
-            DataCensus& census);
+            DataCensus& census, bool keeps_old_data = false);
 
   const DataFolder& folder() const { return folder_; }
   std::deque<NewDataFile>& all() { return files_; }
@@ -52,8 +53,9 @@ class DataFiles {
   /// A new file that is named after the tensor.
   NewDataFile& for_only(const TensorProto& tensor);
 
-  /// Whether the replaced model, or any other, uses the file that is at the location.
-  bool is_in_use(const DataReference& reference);
+  /// Whether the file at the location is the replaced model's, or any other's. It is not if it was
+  /// put there later than that model, which was itself there by `time`.
+  bool is_owned(const DataReference& reference, std::filesystem::file_time_type time);
 
   /// Of the file at the location, or 0 if there is none.
   uint64_t size_at(const DataReference& reference) const;
@@ -83,6 +85,7 @@ class DataFiles {
     return taken_.contains(os::folded(path));
   }
   std::filesystem::path path_at(const DataReference& reference) const;
+  std::optional<std::filesystem::path> user_of(const std::filesystem::path& path);
   bool is_old_data(const std::filesystem::path& path);
   NewDataFile& add(const std::string& location, const std::filesystem::path& path);
 
@@ -90,6 +93,7 @@ class DataFiles {
   std::filesystem::path link_folder_;  // empty unless the output is a link from another folder
   DataFolder folder_;
   DataCensus& census_;
+  bool keeps_old_data_;
   std::string default_location_;
   std::deque<NewDataFile> files_;
   std::map<std::string, NewDataFile*> by_wanted_location_;

@@ -1,6 +1,7 @@
 #include "proto/data_layout.h"
 
 #include "proto/data_names.h"
+#include "proto/data_origin.h"
 #include "zonnx/element_type.h"
 
 namespace zonnx::detail {
@@ -82,6 +83,7 @@ void lay_out(ModelProto& model, const SaveOptions& options, DataFiles& files) {
       moving.emplace_back(&tensor, std::move(*bytes));
     } else if (is_external(tensor)) {
       marked.push_back({&tensor, DataReference(tensor), tensor.raw_data.buffer()});
+      marked.back().place.location = wanted_location(tensor);
     }
   }
   const auto file_for = [&](const StatedBytes& stated) -> NewDataFile& {

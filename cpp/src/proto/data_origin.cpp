@@ -26,7 +26,9 @@ std::shared_ptr<const SourceFile> source_of(const DataReference& reference,
 bool SourceFile::may_be_copied_as(const fs::path& other) const {
   std::error_code ignored;
   const fs::file_time_type time = fs::last_write_time(other, ignored);
-  return fs::file_size(other, ignored) == size && (time == written || time > loaded - kClockLag);
+  const bool is_later_copy = time > loaded - kClockLag &&
+                             !fs::equivalent(other, folder.path() / os::path_of(location), ignored);
+  return fs::file_size(other, ignored) == size && (time == written || is_later_copy);
 }
 
 std::string place_of(const TensorProto& tensor) {
@@ -43,6 +45,23 @@ void record_parsed_location(TensorProto& tensor) {
     if (entry.key != "location" || entry.data_origin()) continue;
     entry.set_data_origin(std::make_shared<DataOrigin>(DataOrigin{place_of(tensor)}));
   }
+}
+
+void record_wanted_location(TensorProto& tensor, const std::string& location) {
+  for (StringStringEntryProto& entry : tensor.external_data) {
+    if (entry.key != "location" || entry.value == location) continue;
+    entry.set_data_origin(std::make_shared<DataOrigin>(
+        DataOrigin{.place = place_of(tensor), .wanted_location = location}));
+  }
+}
+
+std::string wanted_location(const TensorProto& tensor) {
+  for (const StringStringEntryProto& entry : tensor.external_data) {
+    const DataOrigin* origin = entry.data_origin();
+    if (origin && !origin->wanted_location.empty() && origin->place == place_of(tensor))
+      return origin->wanted_location;
+  }
+  return DataReference(tensor).location;
 }
 
 void record_origins(std::span<TensorProto* const> tensors, const DataFolder& folder) {

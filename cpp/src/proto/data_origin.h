@@ -20,6 +20,7 @@ struct SourceFile {
   std::filesystem::file_time_type loaded;
 
   /// A copy has the same size, and either keeps the time of writing or was made after the load.
+  /// A later file in the source's own place is new weights, and no copy.
   bool may_be_copied_as(const std::filesystem::path& other) const;
 };
 
@@ -30,6 +31,8 @@ struct DataOrigin {
   /// Null if the model came from bytes, or the file was missing.
   std::shared_ptr<const SourceFile> file = nullptr;
   uint64_t offset = 0;
+  /// What the tensor's mark asked for, if a save had to give it another location.
+  std::string wanted_location = {};
 };
 
 /// The location, offset and length in one text.
@@ -37,6 +40,12 @@ std::string place_of(const TensorProto& tensor);
 
 /// Notes that the location came with the model, so that the caller has no bytes to write there.
 void record_parsed_location(TensorProto& tensor);
+
+/// Notes that a save put a marked tensor elsewhere than it was marked for.
+void record_wanted_location(TensorProto& tensor, const std::string& location);
+
+/// The location that a marked tensor was first marked for. Each save tries that one anew.
+std::string wanted_location(const TensorProto& tensor);
 
 /// Notes the origin of each of these tensors whose data file is in the folder.
 void record_origins(std::span<TensorProto* const> tensors, const DataFolder& folder);

@@ -1,5 +1,6 @@
 #include "proto/neighbours.h"
 
+#include <array>
 #include <atomic>
 #include <map>
 #include <unordered_map>
@@ -38,13 +39,16 @@ namespace {
 // When so many files of one extension name no data, the rest are taken for a data set.
 constexpr size_t kMostMisses = 200;
 
-// Whoever takes it owns it. A lock could be left held in a forked process.
-std::atomic<Neighbours::Folder*> last_folder;
+// Whoever takes a folder from its slot owns it. A lock could be left held in a forked process.
+std::atomic<Neighbours::Folder*>& slot_for(const fs::path& path) {
+  static std::array<std::atomic<Neighbours::Folder*>, 127> slots;
+  return slots[fs::hash_value(path) % slots.size()];
+}
 
 }  // namespace
 
 Neighbours::Neighbours(const fs::path& path, const Reader& read)
-    : folder_(last_folder.exchange(nullptr)) {
+    : folder_(slot_for(path).exchange(nullptr)) {
   if (!folder_ || folder_->path != path) folder_ = std::make_unique<Folder>(Folder{path});
   Folder& folder = *folder_;
   const size_t listing = ++folder.listings;
@@ -71,7 +75,10 @@ Neighbours::Neighbours(const fs::path& path, const Reader& read)
   }
 }
 
-Neighbours::~Neighbours() { delete last_folder.exchange(folder_.release()); }
+Neighbours::~Neighbours() {
+  auto& slot = slot_for(folder_->path);
+  delete slot.exchange(folder_.release());
+}
 
 std::optional<fs::path> Neighbours::one_that_names(const fs::path& file,
                                                    const fs::path& except) const {

@@ -10,7 +10,7 @@
 namespace zonnx::detail {
 
 /// Every save that creates a data file looks at its neighbours, and a program may fill a folder
-/// with models. So the last folder is remembered, and a file is read again only if it has changed.
+/// with models. So some folders are remembered, and a file is read again only if it has changed.
 class Neighbours {
  public:
   /// The data files that a file names: none if it is no model.

@@ -6,6 +6,7 @@
 
 #include "proto/data_layout.h"
 #include "proto/data_names.h"
+#include "proto/data_origin.h"
 #include "proto/overwrites.h"
 #include "zonnx/codec.h"
 
@@ -76,7 +77,7 @@ ModelSave::ModelSave(const ModelProto& model, const fs::path& path, SaveOptions 
                              });
   if (!destination_.is_stream &&
       (moves_weights || !external.empty() || has_default_data_file(destination_.file))) {
-    DataFiles& data = data_.emplace(path_, destination_.file, census_);
+    DataFiles& data = data_.emplace(path_, destination_.file, census_, options_.keep_old_data);
     if (moves_weights || !keep_in_place(external, data)) {
       plan_data_files(model, encode);
       return;
@@ -109,7 +110,11 @@ void ModelSave::plan_data_files(const ModelProto& model, const ModelEncoder& enc
 void ModelSave::complete_marks(ModelProto& model) const {
   const std::vector<TensorProto*> marked = marked_tensors_of(model);
   if (marked.size() != placed_.size()) return;  // another thread has changed the model
-  for (size_t i = 0; i < marked.size(); ++i) marked[i]->external_data = placed_[i].external_data;
+  for (size_t i = 0; i < marked.size(); ++i) {
+    const std::string wanted = wanted_location(*marked[i]);
+    marked[i]->external_data = placed_[i].external_data;
+    record_wanted_location(*marked[i], wanted);
+  }
 }
 
 void ModelSave::write() {
@@ -153,7 +158,6 @@ void ModelSave::sync_data_folders() {
 }
 
 void ModelSave::remove_obsolete_files() {
-  if (options_.keep_old_data) return;
   for (const fs::path& file : obsolete_) os::remove(file);
 }
 

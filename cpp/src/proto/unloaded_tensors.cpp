@@ -102,7 +102,8 @@ bool has_stand_in(const Group& group, DataFiles& files) {
     return holds(files.folder(), group,
                  read_external_data(group.references, trusted, {.map = true}));
   }
-  return !files.is_in_use(first) && source.may_be_copied_as(files.folder().locate(first));
+  return source.may_be_copied_as(files.folder().locate(first)) &&
+         !files.is_owned(first, source.loaded);
 }
 
 // The bytes of a group, or none if it is to keep the file that it finds beside the saved model.

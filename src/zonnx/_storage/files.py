@@ -360,7 +360,9 @@ def _other_models(output: str, serializer: ProtoSerializer) -> _core._OtherModel
 
     def load(path: str) -> ModelProto:
         own = serializer if path == output else _serializer_for(path, None)
-        return _load_structure(path, own.supported_format, b"location")
+        format = own.supported_format
+        words = (b"location",) if format == "onnxtxt" else (b"external_data", b"externalData")
+        return _load_structure(path, format, *words)
 
     return registry._extensions(), load, command.inputs.get() or ()
 
