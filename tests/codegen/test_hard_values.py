@@ -218,6 +218,17 @@ def test_a_bad_index_spoils_jax_outputs_that_a_nan_would_not_reach(tmp_path, bod
     assert np.isnan(function(i64([0, 2]), np.array(True))).all()
 
 
+def test_a_constant_bad_index_matters_only_where_its_jax_branch_is_taken(tmp_path):
+    import jax
+
+    text = """(float[N] x, bool flag) => (float y) <int64 fifth = {4}, int64 first = {0}> {
+        y = If (flag) <then_branch = t () => (float p) { p = Gather (x, fifth) },
+            else_branch = e () => (float q) { q = Gather (x, first) }> }"""
+    function = jax.jit(imported(generate(parsed(text), "jax", tmp_path)).load())
+    assert function(f32([7, 8]), np.array(False)) == 7
+    assert np.isnan(function(f32([7, 8]), np.array(True)))
+
+
 def test_a_range_between_sizes_keeps_its_length_in_double():
     import torch
 

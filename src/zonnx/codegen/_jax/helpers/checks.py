@@ -15,7 +15,8 @@ def checked(result: Array, indices: Any, size: int, lowest: int | None = None) -
     """JAX clamps an index that is out of range. This raises, or if compiled spoils the result."""
     indices = indices if isinstance(indices, jax.core.Tracer) else np.asarray(indices)
     is_valid = ((indices >= (-size if lowest is None else lowest)) & (indices < size)).all()
-    if not isinstance(is_valid, jax.core.Tracer) and not is_valid:
+    _, may_be_skipped = noted_checks().get(([], False))
+    if not (isinstance(is_valid, jax.core.Tracer) or is_valid or may_be_skipped):
         raise IndexError(f"an index is out of range for a size of {size}")
     note_check(is_valid)
     return spoiled_unless(is_valid, result)
@@ -34,16 +35,16 @@ def spoiled_by_bad_indices(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def run(*arguments: Any, **keywords: Any) -> Any:
-        results, is_valid = with_validity(lambda: function(*arguments, **keywords))
+        results, is_valid = with_validity(lambda: function(*arguments, **keywords), False)
         return jax.tree.map(lambda x: spoiled_unless(is_valid, x), results)
 
     return run
 
 
-def with_validity(function: Callable[[], Any]) -> tuple[Any, Any]:
+def with_validity(function: Callable[[], Any], may_be_skipped: bool = True) -> tuple[Any, Any]:
     """The function's results, and whether all the checks that it noted have passed."""
     checks: list[Any] = []
-    outer = noted_checks().set(checks)
+    outer = noted_checks().set((checks, may_be_skipped))
     try:
         results = function()
     finally:
@@ -53,9 +54,10 @@ def with_validity(function: Callable[[], Any]) -> tuple[Any, Any]:
 
 def note_check(is_valid: Any) -> None:
     if isinstance(is_valid, jax.core.Tracer) or not is_valid:
-        noted_checks().get([]).append(is_valid)
+        noted_checks().get(([], False))[0].append(is_valid)
 
 
 @cache
-def noted_checks() -> ContextVar[list[Any]]:
+def noted_checks() -> ContextVar[tuple[list[Any], bool]]:
+    """The checks so far, and whether the code is a branch that is traced but may never run."""
     return ContextVar("checks")
