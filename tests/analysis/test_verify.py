@@ -311,3 +311,43 @@ def test_a_sum_that_cancels_may_differ_by_its_rounding_unless_a_step_follows(tai
     new = centred("p = Mul(x, k)  q = Mul(m, k)  d = Sub(p, q)", tail)
     assert analysis.verify(old, new).passed == passed
     assert not analysis.verify(old, new, rtol=2e-4)
+
+
+def test_a_mask_with_a_huge_penalty_excuses_nothing():
+    def masked(op):
+        body = f"""<float one = {{1}}, float far = {{-1e9}}> {{ off = Sub(one, mask)
+            penalty = Mul(off, far)  s = {op}(x)  t = Add(s, penalty)  y = Softmax(t) }}"""
+        return model(body, "(float[b, n] x, float[b, n] mask) => (float[b, n] y)")
+
+    assert not analysis.verify(masked("Identity"), masked("Neg"))
+
+
+def test_nor_do_the_numbers_that_onnxruntime_draws():
+    old, new = (
+        model(f"<float c = {{{c}}}> {{ r = RandomNormalLike(x)  s = Add(x, r)  y = Mul(s, c) }}")
+        for c in (1, 1.01)
+    )
+    assert not analysis.verify(old, new, backend="onnxruntime")
+
+
+def test_a_default_that_ends_a_loop_stays():
+    body = """<int64 base = {2}, int64 n = {40}, int64 zero = {0}, bool yes = {1}> {
+        last, y = Loop("", yes, n, x) <body = b (int64 i, bool go, int64 k, float[b, n] s)
+            => (bool on, int64 rest, float[b, n] t) {
+                rest = Div(k, base)  on = Greater(rest, zero)  t = Sin(s) }> }"""
+    digits = model(body, "(float[b, n] x, int64 base) => (float[b, n] y)")
+    assert analysis.verify(digits, digits)
+
+
+def test_a_size_does_not_take_a_huge_number_that_it_is_compared_with():
+    body = """<int64 unset = {1000000000000}> {
+        is_unset = Equal(sizes, unset)  y = ConstantOfShape(sizes) }"""
+    filling = model(body, "(int64[1] sizes) => (float[?] y, bool[1] is_unset)")
+    assert not any(analysis.verify(filling, filling).outputs.values())
+
+
+def test_a_default_does_not_contradict_the_sizes_that_onnxruntime_believes():
+    body = """<int64[1] k = {3}, float[3] best> { best, at = TopK(x, k)
+        size = Shape(best)  y = Expand(best, size) }"""
+    old = model(body, "(float[8] x, int64[1] k) => (float[?] y, int64[1] size)")
+    assert analysis.verify(old, zonnx.simplify(old), backend="onnxruntime")

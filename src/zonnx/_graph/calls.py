@@ -49,3 +49,9 @@ def functions_called_by(model: Model, nodes: Iterable[Node]) -> set[Function]:
             called.add(function)
             pending += function
     return called
+
+
+def nodes_run_by(node: Node, model: Model) -> list[Node]:
+    """The node, and those of its subgraphs and of the functions that they call."""
+    graphs = *node.subgraphs, *functions_called_by(model, [node])
+    return [node, *(inner for graph in graphs for inner in graph.walk())]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -213,7 +213,7 @@ class _Maker:
             return _with_special_tokens(indices, rows) if self._is_varied else indices
         if self._is_varied and self._is_trip_count(value):
             return np.full(shape, _TRIPS)
-        if self._is_varied and self._is_quantity(value):
+        if self._is_varied and is_quantity(value):
             if kind == "uint":
                 return rng.integers(0, 256, shape)
             numbers = rng.integers(-8, 9, shape)
@@ -233,13 +233,6 @@ class _Maker:
         uses = uses_of(value, through=keeps_integers)
         return any(node.op_type == "Loop" and index == 0 for node, index in uses)
 
-    def _is_quantity(self, value: Value) -> bool:
-        """Whether the integers are only calculated with, and are no indices, sizes or counts."""
-        return all(
-            has_trait(node, Trait.BROADCASTS) or (index == 0 and _takes_any_numbers(node))
-            for node, index in uses_of(value, through=_may_give_integers)
-        )
-
     def _words(self) -> list[str]:
         """The first vocabulary in the model, since encoders may refuse other words."""
         for node in self._model.graph.walk():
@@ -256,6 +249,21 @@ def is_mask(value: Value) -> bool:
 
 def is_position(value: Value) -> bool:
     return "position" in text(value.name).lower()
+
+
+def is_quantity(value: Value, *, until: Collection[str] = ()) -> bool:
+    """Whether the integers are only calculated with, and are no indices, sizes or counts.
+
+    What the operators in `until` make of them does not count.
+    """
+
+    def through(node: Node, index: int) -> bool:
+        return node.op_type not in until and _may_give_integers(node, index)
+
+    return all(
+        has_trait(node, Trait.BROADCASTS) or (index == 0 and _takes_any_numbers(node))
+        for node, index in uses_of(value, through)
+    )
 
 
 def rows_indexed_by(value: Value) -> int | None:

@@ -21,7 +21,7 @@ class Trial:
 
     def __init__(self, pair: SideBySide, old: Backend, new: Backend) -> None:
         self.pair = pair
-        self._backends = old, new
+        self.backends = old, new
         self.ordinary = runtime_of(old), runtime_of(new)
         self.showing = runtime_of(old, inner=True), runtime_of(new, inner=True)
         self.branches = {
@@ -38,7 +38,7 @@ class Trial:
 
     def untaken(self) -> tuple[str, ...]:
         """onnxruntime does not tell."""
-        branches = self.branches.items() if self._backends[0] == "evaluator" else ()
+        branches = self.branches.items() if self.backends[0] == "evaluator" else ()
         return tuple(name for branch, name in branches if branch not in self._taken)
 
     def run(self, feeds: Mapping[str, Any], *, allows_noise: bool = False) -> Outcome:
@@ -46,8 +46,8 @@ class Trial:
         suspects = outcome.consequential & self.pair.smooth_outputs() if allows_noise else ()
         if suspects and (noise := rounding_noise(self.pair.old, feeds, suspects, self.ordinary[0])):
             outcome = self.pair.run(feeds, *self.ordinary, noise)
-        is_mixed = len(set(self._backends)) > 1
-        if "onnxruntime" not in self._backends or outcome.failure:
+        is_mixed = len(set(self.backends)) > 1
+        if "onnxruntime" not in self.backends or outcome.failure:
             return outcome
         if is_mixed or outcome.consequential or self.pair.measures_layers:
             try:

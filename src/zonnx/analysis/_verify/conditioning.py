@@ -17,6 +17,8 @@ from zonnx._runtime.stepper import Runtime
 _TRIALS = 4
 _LAST_PLACES = 2
 _MARGIN = 16
+# Beyond this share of an output's size, or of 0.01 if it cancels, no difference is excused.
+_MOST_SHARE, _LEAST_SIZE = 0.02, 0.01
 
 
 def rounding_noise(
@@ -40,7 +42,13 @@ def rounding_noise(
                 with np.errstate(all="ignore"):
                     gap = np.nan_to_num(np.abs(x - plain[value]), posinf=0)
                     noise[value] = np.maximum(noise[value], _MARGIN * gap)
-    return noise
+    return {value: np.minimum(gaps, _most_noise(plain[value])) for value, gaps in noise.items()}
+
+
+def _most_noise(result: Array) -> Array:
+    sizes = np.nan_to_num(np.abs(result), posinf=0)
+    usual = float(np.median(sizes)) if sizes.size else 0
+    return np.asarray(_MOST_SHARE * np.maximum(sizes, max(usual, _LEAST_SIZE)))
 
 
 def _is_precise(result: Any) -> bool:
@@ -48,5 +56,6 @@ def _is_precise(result: Any) -> bool:
 
 
 def _jittered(fed: Array, rng: "np.random.Generator") -> Array:
+    """A whole number, such as a mask's, was never rounded."""
     places = rng.integers(-_LAST_PLACES, _LAST_PLACES + 1, fed.shape, np.int8)
-    return np.asarray(fed + places * np.spacing(fed) * (fed != 0), fed.dtype)
+    return np.asarray(fed + places * np.spacing(fed) * (fed != np.round(fed)), fed.dtype)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from zonnx._core import ValidationError
-from zonnx._graph.calls import functions_called_by
+from zonnx._graph.calls import nodes_run_by
 from zonnx._graph.graph import Model
 from zonnx._graph.importer import read_only
 from zonnx._graph.node import Node
@@ -28,7 +28,7 @@ class Expectations(NamedTuple):
     seams: dict[str, Seams]
     """Of the outputs that are joined from parts."""
     rough: set[str]
-    """The values that jump when a float that the inputs give tips a step, or rounds to 16 bits."""
+    """The values that are random, or jump when a float input tips a step or rounds to 16 bits."""
 
 
 class _Chain(NamedTuple):
@@ -55,7 +55,7 @@ def expectations_of(proto: ModelProto) -> Expectations:
     chains: dict[str, _Chain] = {}
     for node in model.graph.in_order():
         chain = max((chains.get(value.name, _EXACT) for value in node.reads()), default=_EXACT)
-        for error in map(_own_error, _nodes_run_by(node, model)):
+        for error in map(_own_error, nodes_run_by(node, model)):
             chain = max(chain, _Chain(error, 1 + chain.length * (error == chain.error)))
         chains |= {value.name: chain for value in node.outputs if _inherits_errors(value, node)}
     errors = {name: chain.accumulated_error() for name, chain in chains.items()}
@@ -70,9 +70,10 @@ def _rough(model: Model) -> set[str]:
         reads = node.reads()
         if not floats.isdisjoint(reads):
             floats.update(value for value in node.outputs if _inherits_errors(value, node))
-            if any(map(_jumps, _nodes_run_by(node, model))):
+            if any(map(_jumps, nodes_run_by(node, model))):
                 rough.update(node.outputs)
-        if not rough.isdisjoint(reads):
+        is_random = any(has_trait(inner, Trait.RANDOM) for inner in nodes_run_by(node, model))
+        if is_random or not rough.isdisjoint(reads):
             rough.update(node.outputs)
     return {value.name for value in rough}
 
@@ -90,11 +91,6 @@ def _inherits_errors(value: Value, maker: Node) -> bool:
     """A size or a flag is right or wrong, and excuses no error in what is computed from it."""
     is_flag = value.element is not None and value.element.kind == "bool"
     return not is_flag and (bool(maker.domain) or maker.op_type not in ("Shape", "Size"))
-
-
-def _nodes_run_by(node: Node, model: Model) -> list[Node]:
-    graphs = *node.subgraphs, *functions_called_by(model, [node])
-    return [node, *(inner for graph in graphs for inner in graph.walk())]
 
 
 def _own_error(node: Node) -> float:

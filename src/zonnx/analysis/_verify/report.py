@@ -193,7 +193,13 @@ def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome
     run_at_first_fit(_PLAIN_SIZES, varied=False)
     size = run_at_first_fit(_VARIED_SIZES, varied=True)
     if outcomes:
-        for feeds in variants(trial.pair.old.graph, trial.pair.inputs, outcomes[-1].feeds, seed):
+        for feeds in variants(
+            trial.pair.old,
+            trial.pair.inputs,
+            outcomes[-1].feeds,
+            seed,
+            believes_declarations="onnxruntime" in trial.backends,
+        ):
             runs(feeds)
     varied, mirrored = (
         _small_ones(invented(size=size, varied=True, mirrored=mirrored))

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from zonnx._graph.graph import Graph
+from zonnx._graph.calls import nodes_run_by
+from zonnx._graph.graph import Graph, Model
 from zonnx._graph.node import Node
 from zonnx._graph.value import Value
 from zonnx._graph.weights import Array, is_sparse
 from zonnx._runtime.random_inputs import (
     is_mask,
     is_position,
+    is_quantity,
     keeps_integers,
     rows_indexed_by,
     uses_of,
@@ -30,24 +32,61 @@ _MOST_DEFAULT_BYTES = 256 << 20
 _LEAST_PENALTY = 1000
 _LAST_POSITION = 16
 _MOST_LANDMARKS = 8
-_THRESHOLDS = "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Clip", "Min", "Max"
+_LARGEST_SIZE = 64
+_MOST_TRIPS = 10_000
+_COMPARISONS = "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"
 
 
 def variants(
-    graph: Graph, pairs: Sequence[tuple[Value, Value]], feeds: Feeds, seed: int
+    model: Model,
+    pairs: Sequence[tuple[Value, Value]],
+    feeds: Feeds,
+    seed: int,
+    *,
+    believes_declarations: bool,
 ) -> Iterator[Feeds]:
-    """`pairs` are the inputs of `graph`, each with the one that stands for it in the new model."""
-    rng = np.random.default_rng([seed, 2])
-    defaults = [old for old, new in pairs if _share_a_default(old, new)]
+    """`pairs` are the inputs of `model`, each with the one that stands for it in the new model."""
+    graph, rng = model.graph, np.random.default_rng([seed, 2])
+    held = _steering_loops(model)
+    defaults = [old for old, new in pairs if old not in held and _share_a_default(old, new)]
+    if believes_declarations:
+        defaults = [value for value in defaults if not _may_be_a_declared_size(value)]
     for changes in (
         *_other_flags(feeds),
         _graded_masks(graph, feeds, rng),
         _other_positions(graph, feeds, rng),
-        *_landmarks(graph, feeds),
+        *_landmarks(graph, feeds, held),
         *_other_defaults(defaults, rng),
     ):
         if changes:
             yield {**feeds, **changes}
+
+
+def _steering_loops(model: Model) -> set[Value]:
+    """The values that a Loop's condition may follow. With other numbers it might never end."""
+    steering: set[Value] = set()
+    for node in reversed(model.graph.in_order()):
+        if not steering.isdisjoint(node.outputs) or any(map(_is_while, nodes_run_by(node, model))):
+            steering.update(node.reads())
+    return steering
+
+
+def _is_while(node: Node) -> bool:
+    """Whether this is a Loop that computes its condition, and has no modest limit on its trips."""
+    if node.op_type != "Loop" or not node.subgraphs or not node.subgraphs[0].outputs:
+        return False
+    limit = count.array if (count := node.input(0)) else None
+    maker = node.subgraphs[0].outputs[0].producer
+    while maker and maker.op_type == "Identity":
+        maker = maker.inputs[0].producer
+    return bool(maker and maker.inputs) and (limit is None or bool((limit > _MOST_TRIPS).any()))
+
+
+def _may_be_a_declared_size(value: Value) -> bool:
+    if not _may_be_a_size(value):
+        return False
+    later = (node.outputs for node, _ in uses_of(value, through=lambda *_: True))
+    return any(v.info is not None and v.consumers for results in later for v in results)
 
 
 def _tensors(graph: Graph, feeds: Feeds) -> Iterator[tuple[Value, Array]]:
@@ -103,21 +142,29 @@ def _other_positions(graph: Graph, feeds: Feeds, rng: "np.random.Generator") -> 
     return changes
 
 
-def _landmarks(graph: Graph, feeds: Feeds) -> Iterator[Feeds]:
+def _landmarks(graph: Graph, feeds: Feeds, held: set[Value]) -> Iterator[Feeds]:
     """Every other element becomes a number that the input is compared with, or lies beyond one."""
     found: dict[tuple[str, float], Array] = {}
     for value, fed in _tensors(graph, feeds):
-        if _kind(value) in ("float", "int", "uint") and not is_mask(value):
+        if _kind(value) in ("float", "int", "uint") and not is_mask(value) and value not in held:
             for number in _numbers_to_reach(value):
+                if number > _LARGEST_SIZE and _may_be_a_size(value):
+                    continue
                 if len(found) < _MOST_LANDMARKS and fed.size and _holds(fed.dtype, number):
                     changed = found[value.name, number] = fed.copy()
                     changed.flat[min(fed.size - 1, 1) :: 2] = number
     return ({name: changed} for (name, _), changed in found.items())
 
 
+def _may_be_a_size(value: Value) -> bool:
+    if _kind(value) not in ("int", "uint"):
+        return False
+    return not (is_quantity(value, until=_COMPARISONS) or rows_indexed_by(value))
+
+
 def _numbers_to_reach(value: Value) -> Iterator[float]:
     for node, _ in uses_of(value, through=keeps_integers):
-        operands = node.inputs if node.op_type in ("Equal", *_THRESHOLDS) else ()
+        operands = node.inputs if node.op_type in (*_COMPARISONS, "Clip", "Min", "Max") else ()
         for operand in (v for v in operands if v.is_constant and v.shape in ((), (1,))):
             number = operand.array.item() if operand.array is not None else None
             if isinstance(number, int | float) and node.op_type == "Equal":
