@@ -9,6 +9,7 @@ from typing import TypeVar
 from zonnx import _signatures
 from zonnx._graph import exporter, importer
 from zonnx._graph.collector import collector_paused
+from zonnx._graph.nesting import has_subgraphs
 from zonnx._messages import GraphProto, ModelProto
 from zonnx._messages.foreign import accepts_onnx
 from zonnx._storage.files import ModelOrPath, as_model
@@ -18,6 +19,7 @@ from zonnx.passes._compose.add_prefix import Prefix, prefix_graph, prefix_model
 from zonnx.passes._compose.merge_models import merge_surroundings
 from zonnx.passes._compose.size_names import keep_sizes_apart
 from zonnx.passes._edit.expand_outputs import expand_outputs
+from zonnx.passes._failing_branches import with_failures_hidden
 from zonnx.passes._mend import mended
 
 __all__ = [
@@ -123,6 +125,8 @@ def merge_models(
         merge_surroundings(first, second)
         _merge_graphs.merge_graphs(first.graph, second.graph, connections, inputs, outputs)
         merged = exporter.to_proto(first)
+        if first.opsets and has_subgraphs(first):
+            merged = with_failures_hidden(merged)
     graphs = m1.graph, m2.graph
     merged.graph.name = "_".join(graph.name for graph in graphs) if name is None else name
     if doc_string is None:

@@ -95,7 +95,9 @@ def rename(
     model = as_model(model)
     of_values, of_sizes = renaming.split_names(model, names or {})
     of_values |= values or {}
-    result = edited(model, lambda typed: renaming.rename_values(typed.graph, of_values))
+    result = edited(
+        model, lambda typed: renaming.rename_values(typed.graph, of_values), affects_sizes=False
+    )
     renaming.rename_sizes(result, of_sizes | dict(sizes or {}))
     return result
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from zonnx._core import ValidationError
 from zonnx._graph.importer import opened
+from zonnx._graph.nesting import has_subgraphs
 from zonnx._inference import fragments, models
 from zonnx._inference.context import GraphInferencer, InferenceContext
 from zonnx._inference.input_shapes import InputShapes
@@ -70,16 +71,33 @@ def infer_shapes(
         result = ModelProto.FromString(model)
     else:
         result = copy.deepcopy(files.as_model(model))
-    with opened(result) as typed:
+    return _annotated(result, None, check_type, strict_mode, data_prop, symbolic, input_shapes)
+
+
+def _annotated(
+    model: ModelProto,
+    folder: str | None,
+    check_type: bool,
+    strict: bool,
+    data_prop: bool,
+    symbolic: bool,
+    input_shapes: InputShapes | None,
+) -> ModelProto:
+    with opened(model, folder) as typed:
         models.annotate(
             typed,
             check_type=check_type,
-            strict=strict_mode,
+            strict=strict,
             data_prop=data_prop,
             symbolic=symbolic,
             input_shapes=input_shapes,
         )
-    return result
+        # Otherwise a runtime learns nothing that its own inference would not have found.
+        if not ((data_prop or symbolic or input_shapes) and has_subgraphs(typed)):
+            return model
+    from zonnx.passes._failing_branches import with_failures_hidden
+
+    return with_failures_hidden(model, folder)
 
 
 @releases_maps
@@ -107,15 +125,7 @@ def infer_shapes_path(
         model_path, load_external_data=False, mmap=True, trust_links=trust_links
     )
     output_path, folder = os.fspath(output_path) or model_path, ModelFolder(model_path, trust_links)
-    with opened(model, folder) as typed:
-        models.annotate(
-            typed,
-            check_type=check_type,
-            strict=strict_mode,
-            data_prop=data_prop,
-            symbolic=symbolic,
-            input_shapes=input_shapes,
-        )
+    model = _annotated(model, folder, check_type, strict_mode, data_prop, symbolic, input_shapes)
     moves = os.path.realpath(ModelFolder(output_path)) != os.path.realpath(folder)
     takes_data = moves and _map_external_data(model, folder)
     files.save_model(model, output_path, save_as_external_data=takes_data or None)

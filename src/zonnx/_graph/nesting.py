@@ -17,3 +17,7 @@ def graphs_from(root: Graph) -> list[Graph]:
             for subgraph in node.subgraphs:
                 graphs += graphs_from(subgraph)
     return graphs
+
+
+def has_subgraphs(model: Model) -> bool:
+    return len(graphs_of(model)) > 1 + len(model.functions)

@@ -10,6 +10,7 @@ from zonnx._graph.node import Node
 from zonnx._graph.types import UNKNOWN, Type, to_type_proto
 from zonnx._graph.value import Value
 from zonnx._messages import TypeProto, ValueInfoProto
+from zonnx.ops._doubts import makes_a_trip
 
 
 class Annotator:
@@ -25,6 +26,7 @@ class Annotator:
         self._name_dim = name_dim
         self._overrules = overrules
         self._protos: dict[Type, TypeProto] = {}
+        self._scanned: set[Value] = set()
 
     def model_graph(self, graph: Graph) -> None:
         if self._overrules:
@@ -50,6 +52,8 @@ class Annotator:
 
     def _subgraphs(self, node: Node) -> None:
         for subgraph in node.subgraphs:
+            if self._overrules and node.op_type == "Loop" and not makes_a_trip(node):
+                self._scanned.update(subgraph.outputs[len(node.inputs[2:]) + 1 :])
             for value in subgraph.inputs:
                 self._redeclare(value, subgraph)
             self._body(subgraph)
@@ -60,7 +64,12 @@ class Annotator:
     def _update(self, value: Value, infos: list[ValueInfoProto]) -> None:
         if value.type != UNKNOWN:
             for info in infos:
+                numbers = _numbers_in(info.type) if value in self._scanned else {}
                 self._merge(info.type, self._proto(value.type))
+                # After no trip, a Loop's scan outputs have the sizes that its body declares.
+                for axis, dim in enumerate(info.type.tensor_type.shape.dim if numbers else ()):
+                    if axis in numbers and not dim.HasField("dim_value"):
+                        dim.dim_value = numbers[axis]
 
     def _proto(self, type_: Type) -> TypeProto:
         if type_ not in self._protos:
@@ -96,3 +105,8 @@ class Annotator:
                         theirs.ClearField("value")
                     elif ours.dim_param and (self._overrules or not theirs.WhichOneof("value")):
                         theirs.dim_param = ours.dim_param
+
+
+def _numbers_in(type_: TypeProto) -> dict[int, int]:
+    dims = enumerate(type_.tensor_type.shape.dim)
+    return {axis: dim.dim_value for axis, dim in dims if dim.dim_value > 0}

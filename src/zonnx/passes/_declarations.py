@@ -3,6 +3,7 @@
 Export writes those by itself. This settles the cases in which the old declaration says more.
 """
 
+import copy
 from functools import cache, partial
 from itertools import starmap
 
@@ -14,6 +15,7 @@ from zonnx._graph.nesting import graphs_from, graphs_of
 from zonnx._graph.node import Node
 from zonnx._graph.types import UNKNOWN, TensorType, Type, dims_in, to_type_proto
 from zonnx._graph.value import Value
+from zonnx._messages import ValueInfoProto
 from zonnx.ops._doubts import makes_a_trip
 from zonnx.ops._registry import operator_of
 from zonnx.passes._facts import is_a
@@ -80,6 +82,13 @@ def correct_declarations(model: Model) -> None:
                 overwrite_type(info.type, to_type_proto(value.type), keeps_names=is_port)
         if not _inherits_a_wrong_name(value):
             value.keep_declaration()
+
+
+def proved_declaration(output: Value) -> ValueInfoProto | None:
+    """For a typed output that is one no longer. A runtime then believes the names of its sizes."""
+    if (info := copy.deepcopy(output.info)) is not None:
+        overwrite_type(info.type, to_type_proto(output.type))
+    return info
 
 
 def _keep_sizes_of_empty_scans(model: Model) -> set[Value]:

@@ -3,11 +3,13 @@
 from typing import Any
 
 from zonnx._graph.importer import opened
+from zonnx._graph.nesting import has_subgraphs
 from zonnx._messages import ModelProto
 from zonnx._messages.foreign import accepts_onnx
 from zonnx._storage.files import ModelOrPath, as_model
 from zonnx._storage.system import releases_maps
 from zonnx.passes._edit.update_dims import update_dims
+from zonnx.passes._failing_branches import with_failures_hidden
 
 __all__ = ["update_inputs_outputs_dims"]
 
@@ -31,4 +33,7 @@ def update_inputs_outputs_dims(
     model = as_model(model)
     with opened(model) as typed:
         update_dims(typed.graph, input_dims, output_dims)
+        may_branch = has_subgraphs(typed)
+    if may_branch:
+        model.CopyFrom(with_failures_hidden(model))
     return model

@@ -32,6 +32,7 @@ def infer(
 ) -> None:
     """Declare every value's type and symbolic shape, and say where knowledge was lost."""
     from zonnx._graph.importer import read_only
+    from zonnx._graph.nesting import has_subgraphs
     from zonnx._inference.losses import knowledge_of
     from zonnx._inference.models import annotate
     from zonnx.passes._mend import mended
@@ -47,6 +48,10 @@ def infer(
     conflicts = list(inference.problems.values())
     losses = [loss for loss in losses if loss.node not in inference.problems]
     if output and not (strict and conflicts):
+        if has_subgraphs(typed):
+            from zonnx.passes._failing_branches import with_failures_hidden
+
+            model = with_failures_hidden(model)
         write_model(model, output, external_data=external_data, shard_size=shard_size)
     if as_json:
         lost = [{"node": str(node), "reason": reason} for node, reason in losses]

@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 from zonnx._core import rename_values
 from zonnx._graph.calls import callees_first, functions_called_by, uncalled_functions
@@ -15,7 +16,8 @@ from zonnx._inference.engine import infer
 from zonnx._messages import GraphProto, ModelProto, TensorProto, ValueInfoProto
 from zonnx.passes._compose.cut import Cut, find_cut, not_in_graph, values_in
 from zonnx.passes._compose.modules import ends_of_module, with_sizes_from_shapes
-from zonnx.passes._declarations import correct_declarations
+from zonnx.passes._declarations import correct_declarations, proved_declaration
+from zonnx.passes._failing_branches import with_failures_hidden
 from zonnx.passes._mend import mended
 from zonnx.passes._warnings import drop_training_info, report_dropped, warn
 
@@ -89,11 +91,12 @@ class Extraction:
         ports = dict.fromkeys(inputs + outputs)
         results = (value for node in nodes for value in node.outputs)
         inner = [value for value in (*initializers, *results) if value not in ports]
-        graph.value_info.extend(value.info for value in inner if value.info is not None)
+        graph.value_info.extend(filter(None, map(_declaration_for_readers, inner)))
         self._annotate(graph, [*ports, *inner])
         called = functions_called_by(self._model, nodes)
         part.functions.extend(f.source for f in self._model.functions.values() if f in called)
-        return part
+        may_branch = any(node.subgraphs for node in chain(nodes, *called))
+        return with_failures_hidden(part) if may_branch else part
 
     def _find(self, names: Sequence[str], role: str) -> list[Value]:
         if isinstance(names, str):
@@ -107,7 +110,8 @@ class Extraction:
         return [self._values[name] for name in counts]
 
     def _port(self, value: Value, *, is_input: bool) -> ValueInfoProto:
-        info = ValueInfoProto(name=value.name) if value.info is None else copy.deepcopy(value.info)
+        stated = _declaration_for_readers(value) if is_input else value.info
+        info = ValueInfoProto(name=value.name) if stated is None else copy.deepcopy(stated)
         if _is_complete(from_type_proto(info.type)):
             return info
         if value.type != UNKNOWN:
@@ -146,6 +150,10 @@ class Extraction:
             present |= dict.fromkeys(stored)
             if 0 < self._model.ir_version < 4:
                 graph.input.extend(self._port(value, is_input=True) for value in stored)
+
+
+def _declaration_for_readers(value: Value) -> ValueInfoProto | None:
+    return proved_declaration(value) if value.is_output and not value.is_input else value.info
 
 
 def _is_complete(type_: Type) -> bool:

@@ -27,9 +27,7 @@ def merge_graphs(
 ) -> None:
     """Moves `second` into `first`. With `inputs` or `outputs`, only what those need is kept."""
     sources = _sources_of_inputs(first, second, connections)
-    if first.model and first.model.opsets and any(map(_would_pin, sources.items())):
-        infer(first.model)
-        correct_declarations(first.model)
+    may_mislead = any(map(_may_mislead, sources.items()))
     _connect(second, sources)
     all_outputs = dict.fromkeys(first.outputs + second.outputs)
     consumed = set(sources.values()).difference(second.outputs)
@@ -44,6 +42,9 @@ def merge_graphs(
     first.sort()
     _require_distinct_names(first)
     _merge_notes(first, second)
+    if may_mislead and first.model and first.model.opsets:
+        infer(first.model)
+        correct_declarations(first.model)
 
 
 def _sources_of_inputs(
@@ -68,15 +69,15 @@ def _sources_of_inputs(
     return sources
 
 
-def _would_pin(connection: tuple[Value, Value]) -> bool:
-    """Whether an output declares a number for a size that the input leaves open.
+def _may_mislead(connection: tuple[Value, Value]) -> bool:
+    """Whether an output names a size, or declares a number for one that the input leaves open.
 
     A runtime overlooks a stale size on an output, but believes it once nodes read the value.
     """
     target, source = connection
     given = dims_in(source.type)
     taken = itertools.chain(dims_in(target.type), itertools.repeat(None))
-    return any(isinstance(a, int) and a != b for a, b in zip(given, taken, strict=False))
+    return any(a != b if isinstance(a, int) else a.name for a, b in zip(given, taken, strict=False))
 
 
 def _named(values: Mapping[str, Value], name: str, complaint: str) -> Value:

@@ -9,6 +9,7 @@ from zonnx._graph.declarations import keep_declarations
 from zonnx._graph.exporter import to_proto
 from zonnx._graph.graph import Graph, Model
 from zonnx._graph.importer import from_proto
+from zonnx._graph.nesting import has_subgraphs
 from zonnx._graph.node import Node
 from zonnx._graph.types import Shape, TensorType, to_type_proto
 from zonnx._graph.value import Value
@@ -20,7 +21,8 @@ from zonnx._text.spelling import listed, no_such
 from zonnx.ops._registry import DIALECT
 from zonnx.ops._rewrite import NotExpressible
 from zonnx.passes._convert.adapt import convert_node
-from zonnx.passes._declarations import free_initializers
+from zonnx.passes._declarations import free_initializers, proved_declaration
+from zonnx.passes._failing_branches import with_failures_hidden
 from zonnx.passes._gradients import is_gradient
 from zonnx.passes._mend import mended
 from zonnx.passes._warnings import drop_training_info
@@ -32,7 +34,9 @@ Build: TypeAlias = Callable[[Builder, Value], Value]
 _FIRST_STANDARD_OPSET = 13
 
 
-def edited(model: ModelOrPath, change: Callable[[Model], object]) -> ModelProto:
+def edited(
+    model: ModelOrPath, change: Callable[[Model], object], *, affects_sizes: bool = True
+) -> ModelProto:
     """`change` gets a typed copy. What it does not touch is declared as it was."""
     with collector_paused():
         typed = from_proto(mended(model))
@@ -44,8 +48,12 @@ def edited(model: ModelOrPath, change: Callable[[Model], object]) -> ModelProto:
         infer(typed)
         for root in typed.graph, *typed.functions.values():
             keep_declarations(root)
+        outputs = set(typed.graph.outputs)
         change(typed)
-        return to_proto(typed)
+        for value in outputs.difference(typed.graph.outputs, typed.graph.inputs):
+            value.info = proved_declaration(value)
+        result = to_proto(typed)
+        return with_failures_hidden(result) if affects_sizes and has_subgraphs(typed) else result
 
 
 def port_named(name: str | None, ports: Sequence[Value], role: str) -> Value:

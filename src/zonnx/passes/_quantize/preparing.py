@@ -15,6 +15,7 @@ from zonnx._text.display import counted, text
 from zonnx._text.spelling import no_such
 from zonnx.ops._registry import Trait
 from zonnx.passes._convert.converter import converted
+from zonnx.passes._declarations import settle_declarations
 from zonnx.passes._facts import is_a, made_by
 from zonnx.passes._inline.inliner import inlined
 from zonnx.passes._simplify.pipeline import pipeline, simplify_in_place
@@ -52,6 +53,7 @@ def prepared(proto: ModelProto, opset: int, keep: Iterable[str]) -> tuple[Model,
     _freeze_weights(model)
     skipped = [pass_.__name__ for pass_ in pipeline() if pass_.__name__ not in _CLEANING]
     simplify_in_place(model, skip=skipped, max_growth=0)
+    settle_declarations(model)
     return model, kept
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from zonnx._graph.graph import Model
 from zonnx._text.spelling import nearest
+from zonnx.passes._failing_branches import hide_failures, inline_failing_calls
 from zonnx.passes._gradients import is_gradient
 from zonnx.passes._runner import Pass, Runner, Trace, name_of
 from zonnx.passes._simplify.attention.fusion import fuse_attention
-from zonnx.passes._simplify.failing_branches import hide_failures, inline_failing_calls
 from zonnx.passes._simplify.fold_constants import ConstantFolding, default_max_growth
 from zonnx.passes._simplify.fuse_elementwise import fuse_elementwise
 from zonnx.passes._simplify.fuse_gelu import fuse_gelu

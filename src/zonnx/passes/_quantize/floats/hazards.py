@@ -1,7 +1,7 @@
 """Finds the nodes that would overflow, underflow or cancel in a 16-bit float."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,10 @@ from zonnx.passes._quantize.kernels import pieces_as_stored
 _CONSTANT_HEADROOM = 64
 # A result that is this many times smaller than its terms has lost half of a float16's digits.
 _CANCELLATION = 32
+# Both 16-bit floats hold every integer up to here.
+_EXACT_INTEGERS = 256
 _CARRYING = Trait.ELEMENTWISE, Trait.MOVES, Trait.REDUCTION
+_INTEGER_ARITHMETIC = "Add", "Sub", "Mul", "Neg", "Min", "Max", "Clip", "Cast"
 _BOUNDED = "Atan", "Cos", "Erf", "HardSigmoid", "Sigmoid", "Sign", "Sin", "Softsign", "Tanh"
 
 
@@ -63,6 +66,8 @@ class Hazards:
         limits = narrow.float_info()
         self._largest, self._least = float(limits.max), float(limits.smallest_normal)
         self._peak_of = cache(_peak_of_constant)
+        self._loses_integers = cache(partial(_loses_integers, narrow=narrow))
+        self._integers: set[Value] = set()
         self._activations: set[Value] = set()
         self._huge: set[Value] = set()
         self._statistics: set[Value] = set()
@@ -76,7 +81,8 @@ class Hazards:
     def can_store(self, constant: Value) -> bool:
         """Whether the narrow type holds the constant's largest element with all its digits."""
         peak = self._peak_of(constant)
-        return peak == 0 or self._least <= peak <= self._largest
+        is_in_range = peak == 0 or self._least <= peak <= self._largest
+        return is_in_range and not (peak > _EXACT_INTEGERS and self._loses_integers(constant))
 
     def bounds_result(self, node: Node) -> bool:
         """Whether its result is of about size 1, however large its input is."""
@@ -94,6 +100,7 @@ class Hazards:
                     self._huge.update(node.outputs)
             self._follow_activations(node)
             self._follow_huge_constants(node)
+            self._follow_integers(node)
             self._follow_statistics(node)
             self._follow_raw_inputs(node)
 
@@ -123,6 +130,20 @@ class Hazards:
             if is_a(node, *_CARRYING, "ConstantOfShape") and not self.bounds_result(node):
                 self._huge.update(filter(is_float, node.outputs))
 
+    def _follow_integers(self, node: Node) -> None:
+        """An identifier or an index that travels as a float is wrong unless it is exact."""
+        floats = [value for value in node.inputs if is_float(value)]
+        tables = (v for v in floats if v.is_constant and self._peak_of(v) > _EXACT_INTEGERS)
+        if is_a(node, "Cast") and not floats and not _gives_small_numbers(node):
+            self._integers.update(filter(is_float, node.outputs))
+        elif not self._integers.isdisjoint(floats) or any(map(self._loses_integers, tables)):
+            is_whole = all(value in self._integers or value.is_constant for value in floats)
+            if is_a(node, Trait.MOVES, "Where") or (is_whole and is_a(node, *_INTEGER_ARITHMETIC)):
+                self._integers.update(filter(is_float, node.outputs))
+                self.nodes.add(node)
+            elif is_a(node, Trait.STEP) and not is_a(node, Trait.POLE):
+                self.nodes.add(node)
+
     def _follow_statistics(self, node: Node) -> None:
         """A sum that may be of any size, or what an epsilon guards, until it scales a tensor."""
         floats = [value for value in node.inputs if is_float(value)]
@@ -133,6 +154,8 @@ class Hazards:
         begins |= bool(sources) and is_a(node, Trait.REDUCTION)
         # onnxruntime lets the exponentials of a 16-bit ReduceLogSumExp overflow.
         self.nodes.update(sources, [node] if sources or is_a(node, "ReduceLogSumExp") else [])
+        if _scatters_with_reduction(node):  # onnxruntime has no 16-bit kernel for that.
+            self.nodes.add(node)
         if begins or has_epsilon or not varying.isdisjoint(self._statistics):
             self.nodes.add(node)
             if begins or (is_a(node, *_CARRYING) and (has_epsilon or varying <= self._statistics)):
@@ -198,6 +221,23 @@ def _gives_small_numbers(node: Node) -> bool:
 def _is_matrix(value: Value) -> bool:
     long_axes = sum(size != 1 for size in value.shape or ())
     return long_axes > 1 and is_float(value) and value.is_constant
+
+
+def _scatters_with_reduction(node: Node) -> bool:
+    is_scatter = is_a(node, "ScatterElements", "ScatterND")
+    return is_scatter and node.attribute("reduction") not in (None, "none")
+
+
+def _loses_integers(constant: Value, narrow: ElementType) -> bool:
+    """Whether it holds only whole numbers, and the narrow type would round a positive one."""
+    assert constant.constant is not None
+    loses = False
+    for piece in pieces_as_stored(constant.constant):
+        if np.any(piece != np.round(piece)):
+            return False
+        with np.errstate(over="ignore"):
+            loses |= bool(np.any((piece > 0) & (piece.astype(narrow.dtype) != piece)))
+    return loses
 
 
 def _peak_of_constant(value: Value) -> float:

@@ -1,4 +1,4 @@
-"""A model still loads when simplifying has revealed that one of its subgraphs cannot run.
+"""A model still loads when a change has revealed that one of its subgraphs cannot run.
 
 A runtime checks every branch while it loads, and refuses the model for a node that fails in one
 that is never taken. So such a node gets inputs that are known only when it runs.
@@ -8,15 +8,19 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from zonnx import _dims
+from zonnx._core import ValidationError
 from zonnx._graph.builder import Builder
 from zonnx._graph.calls import callees_first, uncalled_functions
 from zonnx._graph.cloning import instantiate
+from zonnx._graph.declarations import keep_declarations
+from zonnx._graph.exporter import to_proto
 from zonnx._graph.graph import Function, Graph, Model
+from zonnx._graph.importer import from_proto
 from zonnx._graph.node import Node
 from zonnx._graph.types import Shape
 from zonnx._graph.value import Value
 from zonnx._inference.engine import MISFIT, Inference, infer
-from zonnx._messages import TensorProto
+from zonnx._messages import ModelProto, TensorProto
 from zonnx.ops._rewrite import known_values
 from zonnx.passes._facts import is_a
 from zonnx.passes._runner import built_in
@@ -25,7 +29,25 @@ from zonnx.passes._runner import built_in
 _OPERANDS = "INT64", "INT32", "FLOAT"
 
 
-def hide_failures(model: Model) -> None:
+def with_failures_hidden(proto: ModelProto, data_folder: str | None = None) -> ModelProto:
+    """The model itself if it has none, or else a copy that is declared as it was."""
+    try:
+        model = from_proto(proto, data_folder)
+        infer(model)
+    except ValidationError:  # No runtime would load it in any case.
+        return proto
+    has_inlined = False
+    while inline_failing_calls(model):
+        has_inlined = True
+    if not (hide_failures(model) or has_inlined):
+        return proto
+    for root in model.graph, *model.functions.values():
+        keep_declarations(root)
+    return to_proto(model)
+
+
+def hide_failures(model: Model) -> bool:
+    """Whether there were any."""
     attempts: Counter[Node] = Counter()
     while failures := [
         (node, owner, branch)
@@ -42,6 +64,7 @@ def hide_failures(model: Model) -> None:
         for choice in choices:
             _hide_unequal_results(choice)
         infer(model)
+    return bool(attempts.total() or choices)
 
 
 def _with_branches(
