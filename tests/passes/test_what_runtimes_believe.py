@@ -1,59 +1,72 @@
 """No tool leaves a model whose declarations, or untaken branches, a runtime would trip over."""
 
 import numpy as np
+import onnxruntime
 import pytest
 
 import zonnx
 from tests.support.generated import parsed
 from tests.support.runtime import run_ort
 from zonnx import edit
+from zonnx._graph.importer import from_proto
 from zonnx.shape_inference import infer_shapes
 from zonnx.tools.update_model_dims import update_inputs_outputs_dims
 from zonnx.utils import Extractor
 
 f32 = np.float32
 
-# PyTorch's `squeeze(1)` of a size that is open.
-SQUEEZE = """is_one = Equal (size, one)
-    s = If (is_one) <then_branch = t () => (float[] p) { p = Squeeze (h, one) },
-        else_branch = e () => (float[] q) { q = Identity (h) }>
-    y = ReduceSum <keepdims = 0> (s)"""
+ON_SIZE = "size = Shape <start = 1> (h)"
+ON_ELEMENTS = "total = ReduceSum <keepdims = 0> (h)  size = Cast <to = 7> (total)"
 
 
-def squeezing(ports="float[2, n] x", head="h = Relu (x)"):
+def squeezing(choice, ports="float[2, n] x", head="h = Relu (x)"):
+    """PyTorch's `squeeze(1)` of a size that is open."""
     return parsed(f"""({ports}) => (float y) <int64[1] one = {{1}}> {{
-        {head}  size = Shape <start = 1> (h)  {SQUEEZE} }}""")
+        {head}  {choice}  is_one = Equal (size, one)
+        s = If (is_one) <then_branch = t () => (float[] p) {{ p = Squeeze (h, one) }},
+            else_branch = e () => (float[] q) {{ q = Identity (h) }}>
+        y = ReduceSum <keepdims = 0> (s) }}""")
 
 
-def reshaping():
+def reshaping(choice):
     """Only an inference that follows elements knows the size."""
     head = """dims = Shape (x)  twice = Add (dims, dims)  half = Sub (twice, dims)
         whole = Abs (half)  h = Reshape (x, whole)"""
-    return squeezing("float[2, 3] x", head)
+    return squeezing(choice, "float[2, 3] x", head)
 
 
+@pytest.mark.parametrize("choice", [ON_SIZE, ON_ELEMENTS], ids=["known", "unknown"])
 @pytest.mark.parametrize(
     "tool",
     [
-        lambda: infer_shapes(squeezing(), input_shapes={"x": [2, 3]}),
-        lambda: infer_shapes(reshaping(), symbolic=True),
-        lambda: infer_shapes(reshaping(), data_prop=True),
-        lambda: update_inputs_outputs_dims(squeezing(), {"x": [2, 3]}, {}),
-        lambda: edit.add_outputs(reshaping(), "h"),
-        lambda: edit.fill_inputs(
-            squeezing("float[6] x, int64[2] to", "h = Reshape (x, to)"), {"to": [2, 3]}
+        lambda c: infer_shapes(squeezing(c), input_shapes={"x": [2, 3]}),
+        lambda c: infer_shapes(reshaping(c), symbolic=True),
+        lambda c: infer_shapes(reshaping(c), data_prop=True),
+        lambda c: update_inputs_outputs_dims(squeezing(c), {"x": [2, 3]}, {}),
+        lambda c: edit.add_outputs(reshaping(c), "h"),
+        lambda c: edit.fill_inputs(
+            squeezing(c, "float[6] x, int64[2] to", "h = Reshape (x, to)"), {"to": [2, 3]}
         ),
-        lambda: edit.merge(
-            parsed("(float[2, 3] x) => (float[2, 3] a) { a = Abs (x) }"), squeezing(), prefix2="b"
+        lambda c: edit.merge(
+            parsed("(float[2, 3] x) => (float[2, 3] a) { a = Abs (x) }"), squeezing(c), prefix2="b"
         ),
-        lambda: Extractor(reshaping()).extract_model(["x"], ["y", "h"]),
+        lambda c: Extractor(reshaping(c)).extract_model(["x"], ["y", "h"]),
+        lambda c: zonnx.simplify(reshaping(c), skip=["inline_branches", "fold_constants"]),
     ],
-    ids=["sizes", "symbolic", "data_prop", "update", "add_outputs", "fill", "merge", "extract"],
+    ids=["sizes", "symbolic", "data_prop", "update", "add", "fill", "merge", "extract", "simplify"],
 )
-def test_a_branch_that_is_shown_to_fail_does_not_keep_the_model_from_loading(tool):
-    model = tool()
+def test_a_branch_that_is_shown_to_fail_does_not_keep_the_model_from_loading(tool, choice):
+    model = tool(choice)
     sizes = [dim.dim_value for dim in model.graph.input[0].type.tensor_type.shape.dim]
     assert run_ort(model, {"x": np.ones(sizes, f32)})[0] == 6
+    optimized = onnxruntime.InferenceSession(model.SerializeToString())
+    assert optimized.run(None, {"x": np.ones(sizes, f32)})[0] == 6
+
+
+def test_a_failure_is_hidden_only_once():
+    once = infer_shapes(reshaping(ON_ELEMENTS), symbolic=True)
+    twice = infer_shapes(once, symbolic=True)
+    assert len(list(from_proto(twice).walk())) == len(list(from_proto(once).walk()))
 
 
 def misnamed():
@@ -84,7 +97,7 @@ def test_an_output_that_is_one_no_longer_loses_an_untrue_name(tool):
 
 @pytest.mark.parametrize(
     "tool",
-    [lambda m: infer_shapes(m, symbolic=True), lambda m: zonnx.quantize(m, "float16")[0]],
+    [lambda m: infer_shapes(m, symbolic=True), lambda m: zonnx.quantize(m, "float16")],
     ids=["infer", "quantize"],
 )
 def test_scan_outputs_keep_their_sizes_after_no_trip(tool):

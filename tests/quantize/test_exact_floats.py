@@ -31,7 +31,7 @@ def test_integers_that_travel_as_floats_stay_exact(labels, mode):
         table=np.arange(1200, dtype=f32).reshape(600, 2) + 1001,
     )
     feed = {"x": np.ones((4, 8), f32), "ids": np.arange(596, 600), "codes": np.full((4, 2), 3002)}
-    quantized, _ = zonnx.quantize(model, mode, max_error=np.inf)
+    quantized = zonnx.quantize(model, mode, max_error=np.inf)
     (found,) = ReferenceEvaluator(quantized).run(None, feed)
     np.testing.assert_array_equal(found[:, 8:], run_ort(model, feed)[0][:, 8:])
 
@@ -46,5 +46,5 @@ def test_a_scatter_that_reduces_still_runs(op, shape, reduction):
         at=np.arange(np.prod(shape)).reshape(shape) // shape[1],
     )
     feed = {"x": RNG.random((4, 8), f32)}
-    (found,) = run_ort(zonnx.quantize(model, "float16")[0], feed)
+    (found,) = run_ort(zonnx.quantize(model, "float16"), feed)
     np.testing.assert_allclose(found, run_ort(model, feed)[0], rtol=0.02, atol=0.1)

@@ -1,7 +1,8 @@
 """A model still loads when a change has revealed that one of its subgraphs cannot run.
 
 A runtime checks every branch while it loads, and refuses the model for a node that fails in one
-that is never taken. So such a node gets inputs that are known only when it runs.
+that is never taken. So such a node gets inputs that are known only when it runs. They come from the
+condition, so where an optimizing runtime would know that too, the If gives way to its taken branch.
 """
 
 from collections import Counter
@@ -22,11 +23,16 @@ from zonnx._graph.value import Value
 from zonnx._inference.engine import MISFIT, Inference, infer
 from zonnx._messages import ModelProto, TensorProto
 from zonnx.ops._rewrite import known_values
+from zonnx.passes._editor import Editor
 from zonnx.passes._facts import is_a
+from zonnx.passes._rules import BuiltInRules
 from zonnx.passes._runner import built_in
+from zonnx.passes._simplify.inline_branches import take_known_branch
 
 # The operands that a runtime reads while it loads have these types, and Add takes them too.
 _OPERANDS = "INT64", "INT32", "FLOAT"
+
+_drop_failing_branches = BuiltInRules("drop_failing_branches")
 
 
 def with_failures_hidden(proto: ModelProto, data_folder: str | None = None) -> ModelProto:
@@ -48,13 +54,16 @@ def with_failures_hidden(proto: ModelProto, data_folder: str | None = None) -> M
 
 def hide_failures(model: Model) -> bool:
     """Whether there were any."""
+    if has_dropped := _drop_failing_branches(model):
+        infer(model)
     attempts: Counter[Node] = Counter()
-    while failures := [
+    skippable = [
         (node, owner, branch)
         for root in (model.graph, *model.functions.values())
         for node, owner, branch in _with_branches(root)
-        if owner and attempts[node] < 2 and _must_fail(node)
-    ]:
+        if owner
+    ]
+    while failures := [each for each in skippable if attempts[each[0]] < 2 and _must_fail(each[0])]:
         for node, owner, branch in failures:
             # Ranks go last, since a Scan's results need them.
             _hide_inputs(node, owner, branch, with_ranks=attempts[node] > 0)
@@ -64,7 +73,14 @@ def hide_failures(model: Model) -> bool:
         for choice in choices:
             _hide_unequal_results(choice)
         infer(model)
-    return bool(attempts.total() or choices)
+    return bool(has_dropped or attempts.total() or choices)
+
+
+@_drop_failing_branches.on("If")
+def _take_known_branch_if_one_fails(op: Editor, node: Node) -> tuple[Value, ...] | None:
+    inner = [each for branch in node.subgraphs for each in branch.walk()]
+    fails = any(map(_must_fail, inner)) or any(map(_unequal_results, [node, *inner]))
+    return take_known_branch(op, node) if fails else None
 
 
 def _with_branches(

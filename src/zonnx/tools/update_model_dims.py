@@ -34,6 +34,6 @@ def update_inputs_outputs_dims(
     with opened(model) as typed:
         update_dims(typed.graph, input_dims, output_dims)
         may_branch = has_subgraphs(typed)
-    if may_branch:
-        model.CopyFrom(with_failures_hidden(model))
+    if may_branch and (loadable := with_failures_hidden(model)) is not model:
+        model.CopyFrom(loadable)
     return model
