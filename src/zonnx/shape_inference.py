@@ -92,8 +92,8 @@ def _annotated(
             symbolic=symbolic,
             input_shapes=input_shapes,
         )
-        # Otherwise a runtime learns nothing that its own inference would not have found.
-        if not ((data_prop or symbolic or input_shapes) and has_subgraphs(typed)):
+        # With onnx's own options, no node changes.
+        if not ((symbolic or input_shapes) and has_subgraphs(typed)):
             return model
     from zonnx.passes._failing_branches import with_failures_hidden
 

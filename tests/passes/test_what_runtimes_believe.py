@@ -41,7 +41,6 @@ def reshaping(choice):
     [
         lambda c: infer_shapes(squeezing(c), input_shapes={"x": [2, 3]}),
         lambda c: infer_shapes(reshaping(c), symbolic=True),
-        lambda c: infer_shapes(reshaping(c), data_prop=True),
         lambda c: update_inputs_outputs_dims(squeezing(c), {"x": [2, 3]}, {}),
         lambda c: edit.add_outputs(reshaping(c), "h"),
         lambda c: edit.fill_inputs(
@@ -53,7 +52,7 @@ def reshaping(choice):
         lambda c: Extractor(reshaping(c)).extract_model(["x"], ["y", "h"]),
         lambda c: zonnx.simplify(reshaping(c), skip=["inline_branches", "fold_constants"]),
     ],
-    ids=["sizes", "symbolic", "data_prop", "update", "add", "fill", "merge", "extract", "simplify"],
+    ids=["sizes", "symbolic", "update", "add", "fill", "merge", "extract", "simplify"],
 )
 def test_a_branch_that_is_shown_to_fail_does_not_keep_the_model_from_loading(tool, choice):
     model = tool(choice)
@@ -67,6 +66,18 @@ def test_a_failure_is_hidden_only_once():
     once = infer_shapes(reshaping(ON_ELEMENTS), symbolic=True)
     twice = infer_shapes(once, symbolic=True)
     assert len(list(from_proto(twice).walk())) == len(list(from_proto(once).walk()))
+
+
+def test_the_result_of_a_dropped_choice_keeps_its_name():
+    graph = infer_shapes(reshaping(ON_SIZE), symbolic=True).graph
+    assert "If" not in [node.op_type for node in graph.node]
+    assert "s" in [info.name for info in graph.value_info]
+
+
+def test_onnxs_own_options_change_no_node():
+    model = reshaping(ON_SIZE)
+    inferred = infer_shapes(model, data_prop=True)
+    assert [n.output for n in inferred.graph.node] == [n.output for n in model.graph.node]
 
 
 def misnamed():

@@ -80,7 +80,12 @@ def hide_failures(model: Model) -> bool:
 def _take_known_branch_if_one_fails(op: Editor, node: Node) -> tuple[Value, ...] | None:
     inner = [each for branch in node.subgraphs for each in branch.walk()]
     fails = any(map(_must_fail, inner)) or any(map(_unequal_results, [node, *inner]))
-    return take_known_branch(op, node) if fails else None
+    own = {value for each in inner for value in each.outputs}
+    results = take_known_branch(op, node) if fails else None
+    for old, new in zip(node.outputs, results or (), strict=False):
+        if old.name and new in own:  # Users look values up by name.
+            new.name = old.name
+    return results
 
 
 def _with_branches(
