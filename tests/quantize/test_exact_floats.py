@@ -48,3 +48,10 @@ def test_a_scatter_that_reduces_still_runs(op, shape, reduction):
     feed = {"x": RNG.random((4, 8), f32)}
     (found,) = run_ort(zonnx.quantize(model, "float16"), feed)
     np.testing.assert_allclose(found, run_ort(model, feed)[0], rtol=0.02, atol=0.1)
+
+
+def test_features_that_are_only_moved_are_not_rounded():
+    model = parsed("(float[2] a, float[2] b) => (float[4] y) { y = Concat <axis = 0> (a, b) }")
+    with pytest.warns(UserWarning, match="nothing to turn into float16"):
+        quantized = zonnx.quantize(model, "float16")
+    assert [node.op_type for node in quantized.graph.node] == ["Concat"]

@@ -68,7 +68,8 @@ class Float16(Mode):
         allowed = (node for node in job.model.walk() if node not in wide)
         self._ports = {node: ports for node in allowed if (ports := self._ports_of(node))}
         # Narrowing these is the point. The other nodes go wherever that takes fewer casts.
-        self._heavy = {node for node in self._ports if _is_heavy(node)} or set(self._ports)
+        computing = {node for node in self._ports if not is_a(node, Trait.MOVES)}
+        self._heavy = {node for node in self._ports if _is_heavy(node)} or computing
         self.layers = [n for n in job.model.walk() if n not in job.kept and self._rounds(n)]
         self._narrowed = cache(lambda value: converted(value.constant, self._narrow))
 
