@@ -110,6 +110,14 @@ Object embed_external(PyObject* arguments) {
   return none();
 }
 
+std::optional<detail::SourceFile::Stamp> stamp_in(PyObject* origin) {
+  if (!PyTuple_Check(origin) || PyTuple_Size(origin) < 4) return std::nullopt;
+  unsigned long long identity;
+  long long written;
+  parse(PyTuple_GetItem(origin, 3), "KL", &identity, &written);
+  return detail::SourceFile::Stamp{identity, written};
+}
+
 Object record_origins(PyObject* arguments) {
   PyObject *list, *folder;
   parse(arguments, "O!O", &PyList_Type, &list, &folder);
@@ -119,7 +127,7 @@ Object record_origins(PyObject* arguments) {
   if (folder == Py_None) {
     for (TensorProto* tensor : tensors) detail::record_parsed_location(*tensor);
   } else {
-    detail::record_origins(tensors, to_data_folder(folder));
+    detail::record_origins(tensors, to_data_folder(folder), stamp_in(folder));
   }
   return none();
 }
@@ -130,9 +138,11 @@ Object origin_of(PyObject* arguments) {
   try {
     if (const auto source = DataReference(unwrap<TensorProto>(tensor)).source) {
       const DataFolder& folder = source->folder;
-      return Object::steal(Py_BuildValue("OOO", from_path(folder.path()).get(),
-                                         from_path(folder.model()).get(),
-                                         folder.trusts_links() ? Py_True : Py_False));
+      const auto [identity, written] = source->stamp();
+      return Object::steal(Py_BuildValue(
+          "OOO(KL)", from_path(folder.path()).get(), from_path(folder.model()).get(),
+          folder.trusts_links() ? Py_True : Py_False, static_cast<unsigned long long>(identity),
+          static_cast<long long>(written)));
     }
   } catch (const DataRangeError&) {
     // A reference that makes no sense has no origin.
@@ -308,6 +318,7 @@ Object save_model(PyObject* arguments) {
     write == Py_None ? save.write() : save.write(to_sink(write));
   }
   if (save.has_marks()) save.complete_marks(unwrap_to_edit<ModelProto>(model));
+  if (save.has_copies()) save.note_copies(unwrap_to_edit<ModelProto>(model));
   const Object warnings = Object::steal(PyList_New(0));
   for (const std::string& warning : save.warnings()) {
     check(PyList_Append(warnings.get(), from_path(os::path_of(warning)).get()));
@@ -353,9 +364,9 @@ Object portable_name(PyObject* arguments) {
 
 DataFolder to_data_folder(PyObject* folder) {
   if (PyTuple_Check(folder)) {  // as origin_of() gives it
-    PyObject *path, *model;
+    PyObject *path, *model, *stamp;
     int trust_links;
-    parse(folder, "OOp", &path, &model, &trust_links);
+    parse(folder, "OOp|O", &path, &model, &trust_links, &stamp);
     return to_path(model).empty() ? DataFolder(to_path(path), trust_links)
                                   : DataFolder::of_model(to_path(model), trust_links);
   }

@@ -123,6 +123,18 @@ def test_a_neighbours_file_of_the_same_name_is_left_alone(source, target):
     assert_weights(zonnx.load(other), seed=5)
 
 
+def test_a_file_that_the_save_avoided_is_not_loaded_afterwards(source, target):
+    put_model(target.parent, True, seed=5).rename(target.with_name("other.onnx"))
+    model = unloaded(source)
+    for _ in range(2):
+        with pytest.warns(UserWarning, match=r"m\.onnx-v2\.data"):
+            zonnx.save(model, target)
+    with pytest.raises(ValidationError, match=r"saved in 'm\.onnx-v2\.data'"):
+        zonnx.load_external_data_for_model(model, target.parent)
+    zonnx.load_external_data_for_model(model, source.parent)
+    assert_weights(model)
+
+
 def test_no_hidden_file_is_planted(tmp_path, target):
     zonnx.save(unloaded(put_model(tmp_path / "source", True, location=".ssh/keys")), target)
     assert not target.with_name(".ssh").exists()
@@ -218,6 +230,43 @@ def test_so_is_a_copy_of_one_that_was_then_deleted(source, target):
 def test_also_where_it_has_replaced_the_data_of_an_earlier_run(source, target):
     os.utime(put_model(target.parent, True, seed=5), (1e9, 1e9))
     test_so_is_a_copy_of_one_that_was_then_deleted(source, target)
+
+
+def test_and_a_copy_of_the_whole_folder(source, target):
+    for file in source.parent.iterdir():
+        os.utime(file, (1e9, 1e9))
+    model = unloaded(source)
+    shutil.copytree(source.parent, target.parent, dirs_exist_ok=True)
+    shutil.rmtree(source.parent)
+    zonnx.save(model, target)
+    assert_weights(zonnx.load(target))
+
+
+def test_they_outlive_their_file_once_they_have_been_saved(tmp_path, source, target):
+    model = unloaded(source)
+    zonnx.save(model, target)
+    shutil.rmtree(source.parent)
+    for path in target, target, tmp_path / "third.onnx":
+        zonnx.save(model, path)
+        assert_weights(zonnx.load(path))
+
+
+def test_but_not_those_that_the_save_left_out(source, target):
+    whole = unloaded(source)
+    part = copy.deepcopy(whole)
+    del part.graph.initializer[0]
+    zonnx.save(part, target)
+    shutil.rmtree(source.parent)
+    with pytest.raises(ValidationError, match="another model's weights"):
+        zonnx.save(whole, target)
+
+
+def test_a_pickled_model_knows_when_its_file_was_replaced(source, target):
+    os.utime(source.with_name("m.onnx.data"), (1e9, 1e9))
+    pickled = pickle.dumps(unloaded(source))
+    zonnx.save(model_bytes(5), source, save_as_external_data=True)
+    with pytest.raises(ValidationError, match="replaced after the model was loaded"):
+        zonnx.save(pickle.loads(pickled), source.with_name("old.onnx"))
 
 
 def test_new_weights_in_the_place_of_their_file_are_not_taken_for_a_copy(source):

@@ -73,6 +73,8 @@ struct DataReference {
   std::optional<uint64_t> length;
   /// For zonnx's own use: the file that the location meant when the model was loaded, if known.
   std::shared_ptr<const detail::SourceFile> source;
+  /// For zonnx's own use: the file in which the last save left the same bytes, if any.
+  std::shared_ptr<const detail::SourceFile> copy;
   /// For zonnx's own use: whether the entries came with the model, and were not set by the caller.
   bool is_as_parsed = false;
 };

@@ -148,6 +148,12 @@ fs::path DataFolder::resolve(const DataReference& reference) const {
       source && source->folder.locate(reference) == file && os::file_id(real) != source->id) {
     refuse(reference, "was replaced after the model was loaded: load the model again");
   }
+  if (const auto& copy = reference.copy; copy && copy->location != reference.location &&
+                                         copy->folder.locate(reference) == file &&
+                                         os::file_id(real) != reference.source->id) {
+    refuse(reference, "is another file than it was loaded from: here it was saved in " +
+                          in_quotes(copy->location) + ", so load the saved model");
+  }
   return real;
 }
 

@@ -1,5 +1,6 @@
 #include "proto/data_origin.h"
 
+#include <algorithm>
 #include <map>
 
 namespace zonnx::detail {
@@ -9,9 +10,10 @@ namespace fs = std::filesystem;
 
 // File systems read a clock that lags by up to one tick of the scheduler.
 constexpr std::chrono::milliseconds kClockLag{20};
+// How far two clocks may drift between readings of one and the other.
+constexpr std::chrono::microseconds kClockJitter{500};
 
-std::shared_ptr<const SourceFile> source_of(const DataReference& reference,
-                                            const DataFolder& folder) {
+std::shared_ptr<SourceFile> source_of(const DataReference& reference, const DataFolder& folder) {
   const fs::path path = folder.locate(reference);
   const auto id = os::file_id(path);
   std::error_code ignored;
@@ -21,7 +23,34 @@ std::shared_ptr<const SourceFile> source_of(const DataReference& reference,
                  fs::last_write_time(path, ignored), fs::file_time_type::clock::now()});
 }
 
+fs::file_time_type time_of_creation(const os::FileId& id) {
+  const auto age =
+      std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds(id.created);
+  return fs::file_time_type::clock::now() -
+         std::chrono::duration_cast<fs::file_time_type::duration>(age);
+}
+
+void mark_if_replaced(SourceFile& file, const SourceFile::Stamp& stamp) {
+  const SourceFile::Stamp found = file.stamp();
+  if (found.identity == stamp.identity || found.written == stamp.written) return;
+  file.id = {};
+  file.written = fs::file_time_type(fs::file_time_type::duration(stamp.written));
+}
+
 }  // namespace
+
+SourceFile::Stamp SourceFile::stamp() const {
+  return {id.number ^ static_cast<uint64_t>(id.created),
+          static_cast<int64_t>(written.time_since_epoch().count())};
+}
+
+bool SourceFile::is_copied_as(const fs::path& other) const {
+  const auto other_id = os::file_id(other);
+  std::error_code ignored;
+  return other_id && fs::file_size(other, ignored) == size &&
+         fs::last_write_time(other, ignored) == written &&
+         time_of_creation(*other_id) > std::max(loaded - kClockLag, written + kClockJitter);
+}
 
 bool SourceFile::may_be_copied_as(const fs::path& other) const {
   std::error_code ignored;
@@ -64,16 +93,18 @@ std::string wanted_location(const TensorProto& tensor) {
   return DataReference(tensor).location;
 }
 
-void record_origins(std::span<TensorProto* const> tensors, const DataFolder& folder) {
-  std::map<std::string, std::shared_ptr<const SourceFile>> files;
+void record_origins(std::span<TensorProto* const> tensors, const DataFolder& folder,
+                    std::optional<SourceFile::Stamp> stamp) {
+  std::map<std::string, std::shared_ptr<SourceFile>> files;
   for (TensorProto* tensor : tensors) {
     record_parsed_location(*tensor);
     try {
       const DataReference reference(*tensor);
       const auto [entry, is_new] = files.try_emplace(reference.location);
-      std::shared_ptr<const SourceFile>& file = entry->second;
+      std::shared_ptr<SourceFile>& file = entry->second;
       if (is_new) file = source_of(reference, folder);
       if (!file) continue;
+      if (is_new && stamp) mark_if_replaced(*file, *stamp);
       for (StringStringEntryProto& entry : tensor->external_data) {
         if (entry.key != "location") continue;
         entry.set_data_origin(
@@ -81,6 +112,20 @@ void record_origins(std::span<TensorProto* const> tensors, const DataFolder& fol
       }
     } catch (const ValidationError&) {
       // A reference that makes no sense is an error only for whoever reads the tensor.
+    }
+  }
+}
+
+void record_copies(std::span<const SavedTensor> saved, const DataFolder& folder) {
+  std::map<std::string, std::shared_ptr<SourceFile>> files;
+  for (const auto& [tensor, place] : saved) {
+    const auto [known, is_new] = files.try_emplace(place.location);
+    if (is_new) known->second = source_of(place, folder);
+    for (StringStringEntryProto& entry : tensor->external_data) {
+      if (!entry.data_origin() || !known->second) continue;
+      auto origin = std::make_shared<DataOrigin>(*entry.data_origin());
+      origin->copy = known->second;
+      entry.set_data_origin(std::move(origin));
     }
   }
 }

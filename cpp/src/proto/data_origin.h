@@ -22,6 +22,15 @@ struct SourceFile {
   /// A copy has the same size, and either keeps the time of writing or was made after the load.
   /// A later file in the source's own place is new weights, and no copy.
   bool may_be_copied_as(const std::filesystem::path& other) const;
+  /// Whether the other was made after the load, and yet has this one's size and time of writing.
+  bool is_copied_as(const std::filesystem::path& other) const;
+
+  /// Another process knows the file by either part.
+  struct Stamp {
+    uint64_t identity;
+    int64_t written;
+  };
+  Stamp stamp() const;
 };
 
 /// It hangs on a tensor's "location" entry, and so ends when the entries are made anew.
@@ -33,6 +42,9 @@ struct DataOrigin {
   uint64_t offset = 0;
   /// What the tensor's mark asked for, if a save had to give it another location.
   std::string wanted_location = {};
+  /// The file in which the last save left the same bytes, at the same offset if at the same
+  /// location.
+  std::shared_ptr<const SourceFile> copy = nullptr;
 };
 
 /// The location, offset and length in one text.
@@ -47,7 +59,17 @@ void record_wanted_location(TensorProto& tensor, const std::string& location);
 /// The location that a marked tensor was first marked for. Each save tries that one anew.
 std::string wanted_location(const TensorProto& tensor);
 
-/// Notes the origin of each of these tensors whose data file is in the folder.
-void record_origins(std::span<TensorProto* const> tensors, const DataFolder& folder);
+/// Notes the origin of each of these tensors whose data file is in the folder. A file that does not
+/// fit the `stamp` has replaced theirs.
+void record_origins(std::span<TensorProto* const> tensors, const DataFolder& folder,
+                    std::optional<SourceFile::Stamp> stamp = {});
+
+struct SavedTensor {
+  TensorProto* tensor;
+  DataReference place;
+};
+
+/// Notes that the folder now has the bytes of these tensors too.
+void record_copies(std::span<const SavedTensor> saved, const DataFolder& folder);
 
 }  // namespace zonnx::detail

@@ -102,6 +102,7 @@ DataReference::DataReference(const TensorProto& tensor) : tensor_name(tensor.nam
     is_as_parsed = origin->place == detail::place_of(tensor);
     if (origin->file && origin->file->location == location && origin->offset == offset) {
       source = origin->file;
+      copy = origin->copy;
     }
   }
   // Some exporters write a length of 0 for none, and onnxruntime reads it so.

@@ -7,7 +7,9 @@
 #include "proto/data_layout.h"
 #include "proto/data_names.h"
 #include "proto/data_origin.h"
+#include "proto/links.h"
 #include "proto/overwrites.h"
+#include "proto/unloaded_tensors.h"
 #include "zonnx/codec.h"
 
 namespace zonnx {
@@ -93,6 +95,7 @@ void ModelSave::plan_data_files(const ModelProto& model, const ModelEncoder& enc
   const auto encode_edited = [&] { return encode ? encode(edited) : Encoder(edited).pieces(); };
   DataFiles& data = *data_;
   const std::vector<TensorProto*> marked = marked_tensors_of(edited);
+  const std::vector<TensorProto*> external = external_tensors_of(edited);
   lay_out(edited, options_, data);
   if (destination_.occupied && std::ranges::any_of(data.all(), &NewDataFile::replaces)) {
     for (const NewDataFile& file : data.all()) {
@@ -103,6 +106,12 @@ void ModelSave::plan_data_files(const ModelProto& model, const ModelEncoder& enc
   for (const NewDataFile& file : data.all()) refer_to(file, file.location);
   model_ = encode_edited();
   for (const TensorProto* tensor : marked) placed_.push_back(*tensor);
+  const auto given = external_tensors_of(const_cast<ModelProto&>(model));  // only to read them
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (awaits_writing(*given[i])) continue;
+    if (const auto place = place_of_copy(*given[i], *external[i]))
+      copied_.push_back({i, *given[i], *place});
+  }
   obsolete_ = data.obsolete(options_.location);
   warnings_ = std::move(data.warnings);
 }
@@ -115,6 +124,17 @@ void ModelSave::complete_marks(ModelProto& model) const {
     marked[i]->external_data = placed_[i].external_data;
     record_wanted_location(*marked[i], wanted);
   }
+}
+
+void ModelSave::note_copies(ModelProto& model) const {
+  const std::vector<TensorProto*> external = external_tensors_of(model);
+  std::vector<SavedTensor> saved;
+  for (const auto& [index, tensor, place] : copied_) {
+    // Another thread may have changed the model.
+    if (index < external.size() && *external[index] == tensor)
+      saved.push_back({external[index], place});
+  }
+  record_copies(saved, DataFolder(in_real_folder(destination_.file).parent_path()));
 }
 
 void ModelSave::write() {

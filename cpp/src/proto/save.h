@@ -32,7 +32,18 @@ class ModelSave {
   /// file to whoever follows it now that the file is there.
   void complete_marks(ModelProto& model) const;
 
+  /// Whether the output's folder got, or had, the bytes of tensors that were never loaded.
+  bool has_copies() const { return !copied_.empty(); }
+  /// Lets those tensors find their bytes there, should their own file go.
+  void note_copies(ModelProto& model) const;
+
  private:
+  struct Copy {
+    size_t index;  // among the external tensors
+    TensorProto tensor;
+    DataReference place;
+  };
+
   void plan_data_files(const ModelProto& model, const ModelEncoder& encode);
   MeteredWriter stage_data_files(uint64_t model_bytes, bool durable);
   void publish_data_files();
@@ -50,6 +61,7 @@ class ModelSave {
   Pieces interim_model_;  // names the staged data files; empty if no data file is replaced
   std::vector<std::filesystem::path> obsolete_;
   std::vector<TensorProto> placed_;  // the marked tensors, as they are saved
+  std::vector<Copy> copied_;
   std::vector<std::string> warnings_;
 };
 

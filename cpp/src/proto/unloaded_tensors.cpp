@@ -31,11 +31,34 @@ DataReference reference_of(const TensorProto& tensor) try {
   return reference;
 }
 
+// A tensor whose own file is gone still has the one to which a save copied it.
+class Survivors {
+ public:
+  DataReference reference_to(const TensorProto& tensor) {
+    DataReference reference = reference_of(tensor);
+    const auto& copy = reference.copy;
+    if (copy && copy->location == reference.location && !is_there(*reference.source, reference) &&
+        is_there(*copy, reference))
+      reference.source = copy;
+    return reference;
+  }
+
+ private:
+  bool is_there(const SourceFile& file, const DataReference& reference) {
+    const auto [entry, is_new] = known_.try_emplace(&file);
+    if (is_new) entry->second = os::file_id(file.folder.locate(reference)) == file.id;
+    return entry->second;
+  }
+
+  std::map<const SourceFile*, bool> known_;
+};
+
 std::vector<Group> group_by_file(std::span<TensorProto* const> tensors) {
   std::vector<Group> groups;
   std::map<std::pair<const SourceFile*, std::string>, size_t> numbers;
+  Survivors survivors;
   for (TensorProto* tensor : tensors) {
-    DataReference reference = reference_of(*tensor);
+    DataReference reference = survivors.reference_to(*tensor);
     const SourceFile* source = reference.source.get();
     const auto [entry, is_new] = numbers.try_emplace({source, reference.location}, groups.size());
     Group& group = is_new ? groups.emplace_back(Group{source}) : groups[entry->second];
@@ -102,8 +125,9 @@ bool has_stand_in(const Group& group, DataFiles& files) {
     return holds(files.folder(), group,
                  read_external_data(group.references, trusted, {.map = true}));
   }
-  return source.may_be_copied_as(files.folder().locate(first)) &&
-         !files.is_owned(first, source.loaded);
+  const fs::path found = files.folder().locate(first);
+  return source.is_copied_as(found) ||
+         (source.may_be_copied_as(found) && !files.is_owned(first, source.loaded));
 }
 
 // The bytes of a group, or none if it is to keep the file that it finds beside the saved model.
@@ -135,6 +159,13 @@ std::string visible_location(const DataReference& reference) {
 }
 
 }  // namespace
+
+std::optional<DataReference> place_of_copy(const TensorProto& unloaded, const TensorProto& saved) {
+  const DataReference before = reference_of(unloaded), after = reference_of(saved);
+  const bool is_shifted = before.location == after.location && before.offset != after.offset;
+  if (!before.source || after.location.empty() || is_shifted) return std::nullopt;
+  return after;
+}
 
 bool keep_in_place(std::span<TensorProto* const> unloaded, DataFiles& files) {
   const std::vector<Group> groups = group_by_file(unloaded);

@@ -21,4 +21,7 @@ bool keep_in_place(std::span<TensorProto* const> unloaded, DataFiles& files);
 /// Throws ValidationError where the model would end up with other weights than it had.
 std::vector<StatedBytes> bytes_to_bring(std::span<TensorProto* const> unloaded, DataFiles& files);
 
+/// Where the saved model has a tensor that knows its file, if that can serve as DataOrigin::copy.
+std::optional<DataReference> place_of_copy(const TensorProto& unloaded, const TensorProto& saved);
+
 }  // namespace zonnx::detail
