@@ -330,6 +330,25 @@ def test_nor_do_the_numbers_that_onnxruntime_draws():
     assert not analysis.verify(old, new, backend="onnxruntime")
 
 
+@pytest.mark.parametrize(
+    "clip",
+    [
+        "{ low = Constant<value_float = 0.0>()  high = Constant<value_float = 6.0>()"
+        "  y = Clip(x, low, high) }",
+        "<float low = {0}, float high = {6}> { y = Clip(x, low, high) }",
+    ],
+)
+def test_a_limit_is_reached_wherever_it_is_stored(clip):
+    ports = "(float[b, n] x) => (float[b, n] y)"
+    assert not analysis.verify(model(clip, ports), model("{ y = Relu(x) }", ports))
+
+
+def test_a_stride_is_tried_with_a_remainder():
+    ports = "(float[b, 1, h, w] x) => (float[b, 1, ?, ?] y)"
+    pool = "{{ y = MaxPool<kernel_shape = [2, 2], strides = [2, 2], ceil_mode = {}>(x) }}"
+    assert not analysis.verify(model(pool.format(1), ports), model(pool.format(0), ports))
+
+
 def test_a_default_that_ends_a_loop_stays():
     body = """<int64 base = {2}, int64 n = {40}, int64 zero = {0}, bool yes = {1}> {
         last, y = Loop("", yes, n, x) <body = b (int64 i, bool go, int64 k, float[b, n] s)

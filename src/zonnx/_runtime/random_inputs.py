@@ -271,7 +271,7 @@ def rows_indexed_by(value: Value) -> int | None:
     lengths = []
     for node, index in uses_of(value, through=keeps_integers):
         if (table := _TABLES.get((node.op_type, index))) is not None and node.input(table):
-            shape = node.inputs[table].shape
+            shape = (node.inputs[table].constant or node.inputs[table]).shape
             axis = node.attributes.get("axis") or node.attributes.get("gather_axis") or 0
             is_known = shape and isinstance(axis, int) and -len(shape) <= axis < len(shape)
             lengths.append(shape[axis] if shape and is_known else None)

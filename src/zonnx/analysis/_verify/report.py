@@ -209,11 +209,18 @@ def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome
         run_at_first_fit([size], varied=True, mirrored=True)
     run_at_first_fit([(1, *(size[1:] or size))], varied=True)
     run_at_first_fit([size], varied=True, distinct=True)
+    run_at_first_fit([_odd_in_space(size)], varied=True)
     if trial.branches:  # which may be for a single token
         run_at_first_fit([(size[0], 1)], varied=True)
     if not outcomes:
         raise errors[0]
     return outcomes
+
+
+def _odd_in_space(size: Sequence[int]) -> Sequence[int]:
+    """Only where a stride leaves a remainder do the ways of padding and rounding differ."""
+    batch, channels, *space = *size, size[-1], size[-1]
+    return batch, channels, *(length | 1 for length in space)
 
 
 def _small_ones(feeds: Mapping[str, Any]) -> list[Any]:

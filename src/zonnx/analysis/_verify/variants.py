@@ -35,6 +35,7 @@ _MOST_LANDMARKS = 8
 _LARGEST_SIZE = 64
 _MOST_TRIPS = 10_000
 _COMPARISONS = "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"
+_THRESHOLDS = *_COMPARISONS, "Clip", "Min", "Max"
 
 
 def variants(
@@ -164,13 +165,18 @@ def _may_be_a_size(value: Value) -> bool:
 
 def _numbers_to_reach(value: Value) -> Iterator[float]:
     for node, _ in uses_of(value, through=keeps_integers):
-        operands = node.inputs if node.op_type in (*_COMPARISONS, "Clip", "Min", "Max") else ()
-        for operand in (v for v in operands if v.is_constant and v.shape in ((), (1,))):
-            number = operand.array.item() if operand.array is not None else None
+        for number in _scalars_of(node) if node.op_type in _THRESHOLDS else ():
             if isinstance(number, int | float) and node.op_type == "Equal":
                 yield number
             elif isinstance(number, int | float) and 1 <= abs(number) < _LEAST_PENALTY:
                 yield 2 * number
+
+
+def _scalars_of(node: Node) -> Iterator[object]:
+    for constant in filter(None, (value.constant for value in node.inputs)):
+        if math.prod(constant.shape) == 1:
+            yield constant.array().item()
+    yield from map(node.attributes.get, ("min", "max"))
 
 
 def _holds(dtype: np.dtype[Any], number: float) -> bool:
