@@ -229,6 +229,26 @@ def test_a_constant_bad_index_matters_only_where_its_jax_branch_is_taken(tmp_pat
     assert np.isnan(function(f32([7, 8]), np.array(True)))
 
 
+@pytest.mark.parametrize(
+    ("trips", "step"),
+    [('""', "o = Gather (table, a)"), ("count", "o = Add (a, one)")],
+    ids=["inside", "ahead"],
+)
+def test_a_bad_index_ends_a_compiled_jax_loop(tmp_path, trips, step):
+    import jax
+
+    text = f"""(int64[3] table, int64 k) => (float y) <bool yes = {{1}}, int64 one = {{1}}> {{
+        {"count = Gather (table, k)" * (trips == "count")}
+        last = Loop ({trips}, yes, k) <body = b (int64 i, bool c, int64 a) => (bool on, int64 o) {{
+            {step}  on = Greater (o, one) }}>
+        y = Cast <to = 1> (last) }}"""
+    function = jax.enable_x64(True)(
+        jax.jit(imported(generate(parsed(text), "jax", tmp_path)).load())
+    )
+    assert np.isfinite(function(i64([0, 0, 1]), np.array(2)))
+    assert np.isnan(function(i64([0, 0, 1]), np.array(7)))
+
+
 def test_a_range_between_sizes_keeps_its_length_in_double():
     import torch
 

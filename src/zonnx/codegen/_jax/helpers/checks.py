@@ -43,13 +43,17 @@ def spoiled_by_bad_indices(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def with_validity(function: Callable[[], Any], may_be_skipped: bool = True) -> tuple[Any, Any]:
     """The function's results, and whether all the checks that it noted have passed."""
-    checks: list[Any] = []
-    outer = noted_checks().set((checks, may_be_skipped))
+    earlier, _ = noted_checks().get(([], False))
+    outer = noted_checks().set((list(earlier) if may_be_skipped else [], may_be_skipped))
     try:
-        results = function()
+        return function(), is_valid_so_far()
     finally:
         noted_checks().reset(outer)
-    return results, jnp.stack(checks).all() if checks else True
+
+
+def is_valid_so_far() -> Any:
+    checks, _ = noted_checks().get(([], False))
+    return jnp.stack(checks).all() if checks else True
 
 
 def note_check(is_valid: Any) -> None:

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from zonnx.codegen._jax.helpers.checks import note_check, with_validity
+from zonnx.codegen._jax.helpers.checks import is_valid_so_far, note_check, with_validity
 
 
 def branch(condition: Array, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
@@ -40,6 +40,9 @@ def repeat(step: Callable[..., Any], limit: Array | None, going: Any, *states: A
         following, is_valid = with_validity(lambda: advance(pair[0]))
         return following, pair[1] & is_valid
 
-    carry, is_valid = lax.while_loop(lambda pair: goes_on(pair[0]), advance_checked, (carry, True))
+    # With a value that a bad index has spoilt, the loop might never end.
+    carry, is_valid = lax.while_loop(
+        lambda pair: goes_on(pair[0]) & pair[1], advance_checked, (carry, is_valid_so_far())
+    )
     note_check(is_valid)
     return carry[2:]
