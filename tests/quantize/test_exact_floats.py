@@ -19,6 +19,9 @@ WEIGHT = RNG.standard_normal((8, 8)).astype(f32)
         "labels = Gather (table, ids)",
         "labels = Cast <to = 1> (codes)",
         "plain = Cast <to = 1> (codes)  labels = Add (plain, one)",
+        "plain = Cast <to = 1> (codes)  size = Abs (plain)  labels = Round (size)",
+        "plain = Cast <to = 1> (codes)  on = Equal (codes, codes)  keep = Cast <to = 1> (on)"
+        "  labels = Mul (plain, keep)",
     ],
 )
 @pytest.mark.parametrize("mode", ["float16", "bfloat16"])
@@ -48,6 +51,17 @@ def test_a_scatter_that_reduces_still_runs(op, shape, reduction):
     feed = {"x": RNG.random((4, 8), f32)}
     (found,) = run_ort(zonnx.quantize(model, "float16"), feed)
     np.testing.assert_allclose(found, run_ort(model, feed)[0], rtol=0.02, atol=0.1)
+
+
+def test_an_input_that_ends_as_an_integer_stays_exact():
+    model = parsed(
+        """(float[4, 8] x, float[4, 1] ids) => (int64[4] y) <int64 last = {8}> { h = MatMul (x, w)
+            j = Concat <axis = 1> (h, ids)  g = Gather <axis = 1> (j, last)
+            y = Cast <to = 7> (g) }""",
+        w=WEIGHT,
+    )
+    feed = {"x": np.ones((4, 8), f32), "ids": np.full((4, 1), 3001, f32)}
+    assert run_ort(zonnx.quantize(model, "float16"), feed)[0].tolist() == [3001] * 4
 
 
 def test_features_that_are_only_moved_are_not_rounded():

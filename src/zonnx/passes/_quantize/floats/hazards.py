@@ -24,7 +24,6 @@ _CANCELLATION = 32
 # Both 16-bit floats hold every integer up to here.
 _EXACT_INTEGERS = 256
 _CARRYING = Trait.ELEMENTWISE, Trait.MOVES, Trait.REDUCTION
-_INTEGER_ARITHMETIC = "Add", "Sub", "Mul", "Neg", "Min", "Max", "Clip", "Cast"
 _BOUNDED = "Atan", "Cos", "Erf", "HardSigmoid", "Sigmoid", "Sign", "Sin", "Softsign", "Tanh"
 
 
@@ -95,9 +94,13 @@ class Hazards:
             for subgraph in node.subgraphs:
                 if not self._huge.isdisjoint(node.inputs):
                     self._huge.update(subgraph.inputs)
+                if not self._integers.isdisjoint(node.inputs):
+                    self._integers.update(filter(is_float, subgraph.inputs))
                 self._read_structure(subgraph)
                 if not self._huge.isdisjoint(subgraph.outputs):
                     self._huge.update(node.outputs)
+                if not self._integers.isdisjoint(subgraph.outputs):
+                    self._integers.update(filter(is_float, node.outputs))
             self._follow_activations(node)
             self._follow_huge_constants(node)
             self._follow_integers(node)
@@ -134,11 +137,14 @@ class Hazards:
         """An identifier or an index that travels as a float is wrong unless it is exact."""
         floats = [value for value in node.inputs if is_float(value)]
         tables = (v for v in floats if v.is_constant and self._peak_of(v) > _EXACT_INTEGERS)
-        if is_a(node, "Cast") and not floats and not _gives_small_numbers(node):
+        is_cast = is_a(node, "Cast", "CastLike") and not is_float(node.inputs[0])
+        if is_cast and not _gives_small_numbers(node):
             self._integers.update(filter(is_float, node.outputs))
         elif not self._integers.isdisjoint(floats) or any(map(self._loses_integers, tables)):
-            is_whole = all(value in self._integers or value.is_constant for value in floats)
-            if is_a(node, Trait.MOVES, "Where") or (is_whole and is_a(node, *_INTEGER_ARITHMETIC)):
+            others = (v for v in floats if v not in self._integers and not v.is_constant)
+            is_whole = all(v.producer and _gives_small_numbers(v.producer) for v in others)
+            keeps_them = is_whole and is_a(node, *_CARRYING, "CumSum", "TopK")
+            if keeps_them or is_a(node, Trait.MOVES, "Where"):
                 self._integers.update(filter(is_float, node.outputs))
                 self.nodes.add(node)
             elif is_a(node, Trait.STEP) and not is_a(node, Trait.POLE):
@@ -164,7 +170,8 @@ class Hazards:
     def _follow_raw_inputs(self, node: Node) -> None:
         """An input that is a time, a place or a code needs all its digits where it is decoded."""
         varying = {value for value in node.inputs if value in self._activations}
-        if varying and varying <= self._raw and is_a(node, *_CARRYING):
+        is_moved = is_a(node, Trait.MOVES) and not varying.isdisjoint(self._raw)
+        if is_moved or (varying and varying <= self._raw and is_a(node, *_CARRYING)):
             self._raw.update(node.outputs)
         if is_a(node, Trait.STEP, Trait.PERIODIC) and not is_a(node, Trait.POLE):
             pending = varying & self._raw
@@ -214,7 +221,7 @@ def _grows_with_sizes(node: Node) -> bool:
 
 
 def _gives_small_numbers(node: Node) -> bool:
-    source = node.inputs[0].element if is_a(node, "Cast") else None
+    source = node.inputs[0].element if is_a(node, "Cast", "CastLike") else None
     return is_a(node, "ConstantOfShape") or (source is not None and source.bits <= 8)
 
 
