@@ -50,6 +50,12 @@ def add_narrow_sparse_weight(model):
     model.graph.sparse_initializer.append(sparse)
 
 
+def add_unsorted_sparse_constant(model):
+    values, indices = (numpy_helper.from_array(a) for a in (np.float32([5, 7]), np.int32([1, 0])))
+    sparse = helper.make_sparse_tensor(values, indices, [2])
+    model.graph.node.insert(0, helper.make_node("Constant", [], ["w"], sparse_value=sparse))
+
+
 OTHER_WEIGHT = numpy_helper.from_array(np.float32([10, 20]), "w")
 ADD = f"{WEIGHT} {{ y = Add(x, w) }}"
 SOFTMAX = np.exp(X) / np.exp(X).sum()
@@ -64,6 +70,10 @@ FAULTS = {
     "narrow sparse indices": (
         edited("{ y = Add(x, w) }", add_narrow_sparse_weight),
         X + np.float32([0, 5]),
+    ),
+    "unsorted sparse constant": (
+        edited("{ y = Add(x, w) }", add_unsorted_sparse_constant),
+        X + np.float32([7, 5]),
     ),
     "unsorted branch": (parsed(in_a_branch("p = Abs(t)  t = Neg(x)")), abs(X)),
     "unsorted function": (
@@ -246,8 +256,9 @@ def test_leaving_out_a_function_is_said_if_nothing_called_it(tool):
         assert not TOOLS[tool](called).functions
 
 
-def test_a_fault_in_a_function_that_nothing_calls_costs_only_that_function():
+@pytest.mark.parametrize("tool", [zonnx.simplify, lambda model: convert_version(model, 22)])
+def test_a_fault_in_a_function_that_nothing_calls_costs_only_that_function(tool):
     model = parsed(f"{{ y = Neg(x) }} {FUNCTION} {{ b = Relu<odd = 1>(a) }}")
     with pytest.warns(UserWarning, match="nothing calls are left out: 'F'"):
-        assert not zonnx.simplify(model).functions
+        assert not tool(model).functions
     assert model.functions

@@ -62,6 +62,38 @@ def test_a_branch_that_is_shown_to_fail_does_not_keep_the_model_from_loading(too
     assert optimized.run(None, {"x": np.ones(sizes, f32)})[0] == 6
 
 
+@pytest.mark.parametrize(
+    "failing",
+    [
+        "p = Squeeze (x, one)",
+        "a = Squeeze (x, one)  b = Flatten <axis = 1> (a)  p = Softmax (b)",
+        "dims = Shape (x)  fewer = Sub (dims, eight)  p = Resize (x, , , fewer)",
+        "p = Scan <num_scan_inputs = 1, body = b (float[] a) => (float[] r) {r = Mul (a, v)}> (x)",
+        "p = Scan <num_scan_inputs = 1, body = b (float[5] a) => (float[] r) { r = Neg (a) }> (x)",
+    ],
+)
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "total = ReduceSum <keepdims = 0> (x)",
+        "total = ReduceSum <keepdims = 0> (v)",
+        "size = Size (x)  count = Cast <to = 1> (size)  total = Log (count)",
+    ],
+)
+@pytest.mark.parametrize("tool", [infer_shapes, zonnx.simplify])
+def test_failures_of_many_kinds_stay_hidden_from_an_optimizer(tool, choice, failing):
+    model = parsed(f"""(float[2, n] x) => (float[] y)
+        <int64[1] one = {{1}}, int64[1] eight = {{8}}, float[5] v = {{1, 2, 3, 4, 5}},
+         float low = {{1}}>
+        {{ {choice}  c = Less (total, low)
+           y = If (c) <then_branch = t () => (float[] p) {{ {failing} }},
+               else_branch = e () => (float[] q) {{ q = Neg (x) }}> }}""")
+    result, feed = tool(model, input_shapes={"x": [2, 3]}), {"x": np.ones((2, 3), f32)}
+    optimized = onnxruntime.InferenceSession(result.SerializeToString())
+    for (found,) in run_ort(result, feed), optimized.run(None, feed):
+        np.testing.assert_array_equal(found, -feed["x"])
+
+
 def test_a_failure_is_hidden_only_once():
     once = infer_shapes(reshaping(ON_ELEMENTS), symbolic=True)
     twice = infer_shapes(once, symbolic=True)

@@ -84,10 +84,10 @@ def correct_declarations(model: Model) -> None:
             value.keep_declaration()
 
 
-def proved_declaration(output: Value) -> ValueInfoProto | None:
-    """For a typed output that is one no longer. A runtime then believes the names of its sizes."""
-    if (info := copy.deepcopy(output.info)) is not None:
-        overwrite_type(info.type, to_type_proto(output.type))
+def proved_declaration(value: Value) -> ValueInfoProto | None:
+    """Its declaration less what is not proved, which a runtime believes of all but outputs."""
+    if (info := copy.deepcopy(value.info)) is not None:
+        overwrite_type(info.type, to_type_proto(value.type))
     return info
 
 

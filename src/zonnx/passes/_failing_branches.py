@@ -1,12 +1,12 @@
 """A model still loads when a change has revealed that one of its subgraphs cannot run.
 
 A runtime checks every branch while it loads, and refuses the model for a node that fails in one
-that is never taken. So such a node gets inputs that are known only when it runs. They come from the
-condition, so where an optimizing runtime would know that too, the If gives way to its taken branch.
+that is never taken. So such a node gets inputs that are known only when it runs. An If whose
+condition is known gives way to its taken branch instead.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from zonnx import _dims
 from zonnx._core import ValidationError
@@ -18,11 +18,13 @@ from zonnx._graph.exporter import to_proto
 from zonnx._graph.graph import Function, Graph, Model
 from zonnx._graph.importer import from_proto
 from zonnx._graph.node import Node
-from zonnx._graph.types import Shape
+from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
-from zonnx._inference.engine import MISFIT, Inference, infer
+from zonnx._inference.engine import MISFIT, Inference, infer, type_node
 from zonnx._messages import ModelProto, TensorProto
 from zonnx.ops._rewrite import known_values
+from zonnx.ops._shapes import InferenceError
+from zonnx.passes._declarations import proved_declaration
 from zonnx.passes._editor import Editor
 from zonnx.passes._facts import is_a
 from zonnx.passes._rules import BuiltInRules
@@ -69,6 +71,9 @@ def hide_failures(model: Model) -> bool:
             _hide_inputs(node, owner, branch, with_ranks=attempts[node] > 0)
             attempts[node] += 1
         infer(model)
+    for body in (body for node in attempts for body in node.subgraphs):
+        for value in body.values():  # Their declarations would give the sizes away.
+            value.info = proved_declaration(value)
     if choices := list(filter(_unequal_results, model.walk())):
         for choice in choices:
             _hide_unequal_results(choice)
@@ -108,7 +113,24 @@ def _may_skip_subgraphs(node: Node) -> bool:
 def _must_fail(node: Node) -> bool:
     if is_a(node, "Div", "Mod") and (element := node.output.element) and element.kind != "float":
         return 0 in (known_values(node.inputs[1]) or ())
+    if is_a(node, "Scan") and _body_fails(node):
+        return True
     return any(value.type is MISFIT for value in node.outputs)
+
+
+def _body_fails(scan: Node) -> bool:
+    """A runtime gives the body its inputs' sizes. Inference forgets those where they do not fit."""
+    for value in (value for body in scan.subgraphs for value in body.inputs):
+        if isinstance(value.declared, TensorType) and _differ(value.shape, value.declared.shape):
+            return True
+    if any(value.rank is not None for value in scan.outputs):
+        return False
+    try:
+        Inference(strict=True).node(scan)
+    except InferenceError:
+        type_node(scan)
+        return True
+    return False
 
 
 def _unequal_results(node: Node) -> list[int]:
@@ -193,7 +215,9 @@ def _hide_inputs(node: Node, owner: Node, branch: Graph, *, with_ranks: bool) ->
     op = Builder(node.graph, node)
     zero = _zero_in(branch, op, owner)
     for index, value in enumerate(node.inputs):
-        if index and value.is_constant and value.element and value.element.name in _OPERANDS:
+        # onnxruntime refuses a Resize whose sizes are of unknown length.
+        is_operand = value.is_constant or known_values(value) or is_a(node, "Resize")
+        if index and is_operand and value.element and value.element.name in _OPERANDS:
             node.set_input(index, op.Add(value, op.Cast(zero, to=value.element)))
         elif value.rank is not None and with_ranks:
             node.set_input(index, _without_rank(op, value, zero))
@@ -229,4 +253,24 @@ def _zero_in(graph: Graph, op: Builder, owner: Node) -> Value:
         false = op.Not(owner.inputs[0])
     else:
         false = owner.inputs[0]
-    return op.Reshape(op.Cast(false, to=TensorProto.INT64), [])
+    zero = op.Reshape(op.Cast(false, to=TensorProto.INT64), [])
+    if owner.op_type == "Loop" or _input_behind(owner.inputs, not_through=("Shape", "Size")):
+        return zero
+    if (fed := _input_behind(owner.reads())) is None:
+        return zero
+    # An optimizing runtime may fold the condition, and then this graph, before it drops the graph.
+    nothing = op.Cast(op.Slice(op.Reshape(fed, [-1]), [0], [0]), to=TensorProto.FLOAT)
+    return op.Add(zero, op.Cast(op.ReduceSum(nothing, keepdims=0), to=TensorProto.INT64))
+
+
+def _input_behind(results: Iterable[Value], *, not_through: tuple[str, ...] = ()) -> Value | None:
+    """A tensor that is given from outside, and on which one of these depends."""
+    pending = list(results)
+    seen = set(pending)
+    for value in pending:
+        if value.is_input and value.element and value.weight is None:
+            return value
+        if value.producer and not is_a(value.producer, *not_through):
+            pending += (read for read in value.producer.reads() if read not in seen)
+            seen.update(value.producer.reads())
+    return None

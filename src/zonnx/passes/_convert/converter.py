@@ -39,7 +39,7 @@ __all__ = ["ConvertError", "convert_node", "converted", "expand", "with_nodes_co
 
 def converted(model: ModelOrPath, opsets: Mapping[str, int]) -> ModelProto:
     """A copy of the model in these opsets. ConvertError lists all that cannot be expressed."""
-    return with_nodes_converted(mended(model, check=False), opsets, has_marks=False)
+    return with_nodes_converted(mended(model, check=False, prune=True), opsets, has_marks=False)
 
 
 def with_nodes_converted(

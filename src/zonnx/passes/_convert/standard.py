@@ -32,7 +32,7 @@ _MAX_DEPTH = 32
 
 def standardized(source: ModelOrPath, opset: int | None = None) -> ModelProto:
     """A copy of the model with standard operators alone, in `opset` or the lowest that will do."""
-    proto = mended(source, check=False)
+    proto = mended(source, check=False, prune=True)
     if proto.functions and _has_function_to_rewrite(read_only(proto)):
         # A body needs the types and attributes of the call.
         proto = inlined(proto)

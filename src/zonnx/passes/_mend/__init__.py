@@ -28,7 +28,7 @@ _NEEDS_NEWER_IR = {"initializer-not-input", "data-type-requires-newer-ir-version
 _MENDED_BY_THE_IR = {"input-not-defined", "graph-output-not-produced"}
 
 
-def mended(model: ModelOrPath, *, check: bool = True) -> ModelProto:
+def mended(model: ModelOrPath, *, check: bool = True, prune: bool = False) -> ModelProto:
     """The model without the faults that runtimes overlook. The argument is never changed.
 
     A sound model is returned as it is; any other is a copy that shares the weights. What may
@@ -39,6 +39,7 @@ def mended(model: ModelOrPath, *, check: bool = True) -> ModelProto:
         model: A model, or the path of its file.
         check: Refuse a model with other faults, and warn of unknown operators. Otherwise those
             faults are left in the result.
+        prune: Even without `check`, drop the functions that nothing calls if they hold all faults.
 
     Raises:
         ValidationError: It lists the faults that cannot be mended.
@@ -50,7 +51,7 @@ def mended(model: ModelOrPath, *, check: bool = True) -> ModelProto:
         model = copy.deepcopy(model)
         mend_messages(model)
         model, problems = _with_nodes_in_order(model, _raise_ir_version(model))
-    if check and model.functions and _faults(problems):
+    if (check or prune) and model.functions and _faults(problems):
         model, problems = _without_uncalled_functions(model, problems)
     if check and (faults := _faults(problems)):
         raise validation_error(faults)

@@ -21,6 +21,7 @@ from zonnx._messages import (
     GraphProto,
     ModelProto,
     NodeProto,
+    SparseTensorProto,
     TensorProto,
     ValueInfoProto,
 )
@@ -35,7 +36,7 @@ _Body: TypeAlias = GraphProto | FunctionProto
 
 # The opset from which a Constant may hold plain numbers and strings.
 _PLAIN_CONSTANTS = 12
-_NARROW_INDICES = TensorProto.INT8, TensorProto.INT16, TensorProto.INT32
+_INDICES = TensorProto.INT8, TensorProto.INT16, TensorProto.INT32, TensorProto.INT64
 _PAYLOADS = {"raw_data", *(element.field for element in BY_CODE.values())}
 
 
@@ -50,6 +51,8 @@ def mend_messages(model: ModelProto) -> None:
             _keep_last(node.attribute, lambda attribute: attribute.name)
             for attribute in node.attribute:
                 attribute.type = attribute.type or kind_of(attribute)
+                if attribute.HasField("sparse_tensor"):
+                    _mend_sparse(attribute.sparse_tensor)
             if node.domain != canonical_domain(node.domain):
                 node.domain = ""
         if isinstance(body, GraphProto):
@@ -90,10 +93,25 @@ def _mend_graph(graph: GraphProto) -> None:
     _drop_unread_stubs(graph)
     _complete_defaults(graph)
     _complete_outputs(graph)
-    for indices in (sparse.indices for sparse in graph.sparse_initializer):
-        if indices.data_type in _NARROW_INDICES and not indices.data_location:
-            with suppress(ValueError):  # The checker says better what is wrong.
-                indices.CopyFrom(arrays.from_array(arrays.to_array(indices).astype(np.int64)))
+    for sparse in graph.sparse_initializer:
+        _mend_sparse(sparse)
+
+
+def _mend_sparse(sparse: SparseTensorProto) -> None:
+    """Its indices become int64, and ascend."""
+    if sparse.indices.data_type not in _INDICES or sparse.indices.data_location:
+        return
+    with suppress(ValueError, TypeError):  # The checker says better what is wrong.
+        indices = arrays.to_array(sparse.indices).astype(np.int64)
+        order = np.lexsort(np.atleast_2d(indices.T)[::-1]) if indices.size else np.arange(0)
+        is_sorted = np.all(order[:-1] < order[1:])
+        if not (is_sorted or sparse.values.data_location) and sparse.values.dims == [len(order)]:
+            values = arrays.to_array(sparse.values)[order]
+            sparse.values.CopyFrom(arrays.from_array(values, sparse.values.name))
+            indices = indices[order]
+        elif sparse.indices.data_type == TensorProto.INT64:
+            return
+        sparse.indices.CopyFrom(arrays.from_array(indices))
 
 
 def _drop_replaced_constants(graph: GraphProto) -> None:

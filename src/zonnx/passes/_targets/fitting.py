@@ -39,7 +39,7 @@ Opsets = Mapping[str, int]
 
 def fitted(source: ModelOrPath, release: Release, opset: int | None = None) -> ModelProto:
     """A copy that the release loads. ConvertError lists the nodes for which there is no way."""
-    proto = mended(source, check=False)
+    proto = mended(source, check=False, prune=True)
     model = read_only(proto)
     if opset is not None and opset > (highest := release.highest_opset("") or opset):
         raise ConvertError(f"{release} loads no opset above {highest}")
