@@ -236,7 +236,8 @@ def test_and_a_copy_of_the_whole_folder(source, target):
     for file in source.parent.iterdir():
         os.utime(file, (1e9, 1e9))
     model = unloaded(source)
-    shutil.copytree(source.parent, target.parent, dirs_exist_ok=True)
+    for file in source.parent.iterdir():  # as copytree does, which wine cannot run
+        shutil.copystat(file, shutil.copy(file, target.parent))
     shutil.rmtree(source.parent)
     zonnx.save(model, target)
     assert_weights(zonnx.load(target))

@@ -10,8 +10,6 @@ namespace fs = std::filesystem;
 
 // File systems read a clock that lags by up to one tick of the scheduler.
 constexpr std::chrono::milliseconds kClockLag{20};
-// How far two clocks may drift between readings of one and the other.
-constexpr std::chrono::microseconds kClockJitter{500};
 
 std::shared_ptr<SourceFile> source_of(const DataReference& reference, const DataFolder& folder) {
   const fs::path path = folder.locate(reference);
@@ -23,9 +21,9 @@ std::shared_ptr<SourceFile> source_of(const DataReference& reference, const Data
                  fs::last_write_time(path, ignored), fs::file_time_type::clock::now()});
 }
 
-fs::file_time_type time_of_creation(const os::FileId& id) {
+fs::file_time_type as_file_time(int64_t nanoseconds) {
   const auto age =
-      std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds(id.created);
+      std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds(nanoseconds);
   return fs::file_time_type::clock::now() -
          std::chrono::duration_cast<fs::file_time_type::duration>(age);
 }
@@ -45,11 +43,11 @@ SourceFile::Stamp SourceFile::stamp() const {
 }
 
 bool SourceFile::is_copied_as(const fs::path& other) const {
-  const auto other_id = os::file_id(other);
+  const auto changed = os::time_of_change(other);
   std::error_code ignored;
-  return other_id && fs::file_size(other, ignored) == size &&
+  return changed && fs::file_size(other, ignored) == size &&
          fs::last_write_time(other, ignored) == written &&
-         time_of_creation(*other_id) > std::max(loaded - kClockLag, written + kClockJitter);
+         as_file_time(*changed) > std::max(loaded - kClockLag, written + kClockLag);
 }
 
 bool SourceFile::may_be_copied_as(const fs::path& other) const {

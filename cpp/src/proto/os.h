@@ -92,6 +92,10 @@ struct FileVersion {
 /// Of the file that the path leads to, if there is one.
 std::optional<FileVersion> file_version(const std::filesystem::path& path);
 
+/// When the file was made or last changed in any way, in nanoseconds since 1970. Unlike the time of
+/// writing, a copy does not inherit it.
+std::optional<int64_t> time_of_change(const std::filesystem::path& path);
+
 /// Parts that come from File::map() do not stay resident for having been compared.
 bool same_bytes(const Buffer& first, const Buffer& second);
 

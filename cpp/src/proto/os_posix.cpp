@@ -250,6 +250,11 @@ std::optional<FileVersion> file_version(const std::filesystem::path& path) {
                      int64_t{written.tv_sec} * 1'000'000'000 + written.tv_nsec};
 }
 
+std::optional<int64_t> time_of_change(const std::filesystem::path& path) {
+  const auto version = file_version(path);
+  return version ? std::optional(version->written) : std::nullopt;
+}
+
 bool same_bytes(const Buffer& first, const Buffer& second) {
   if (first.size() != second.size()) return false;
   constexpr size_t kStep = 4 * kHugePageSize;

@@ -254,15 +254,26 @@ bool names_a_stream(const fs::path& path) {
          (whole.starts_with(LR"(\\.\)") && whole.find(L'\\', 4) == whole.npos);
 }
 
+static int64_t nanoseconds_since_1970(int64_t ticks) {
+  constexpr int64_t kTicksBefore1970 = 116'444'736'000'000'000;
+  return std::clamp<int64_t>(ticks - kTicksBefore1970, 0, INT64_MAX / 100) * 100;
+}
+
+std::optional<int64_t> time_of_change(const fs::path& path) {
+  const Handle file(open_existing(path, FILE_READ_ATTRIBUTES, FILE_FLAG_BACKUP_SEMANTICS));
+  FILE_BASIC_INFO about;
+  if (!file || !GetFileInformationByHandleEx(file, FileBasicInfo, &about, sizeof about))
+    return std::nullopt;
+  return nanoseconds_since_1970(std::max(about.CreationTime.QuadPart, about.ChangeTime.QuadPart));
+}
+
 std::optional<FileId> file_id(const fs::path& path) {
   const Handle file(open_existing(path, 0, FILE_FLAG_BACKUP_SEMANTICS));
   BY_HANDLE_FILE_INFORMATION about;
   if (!file || !GetFileInformationByHandle(file, &about)) return std::nullopt;
-  constexpr int64_t kTicksBefore1970 = 116'444'736'000'000'000;
-  const auto ticks = std::bit_cast<int64_t>(about.ftCreationTime);
   return FileId{about.dwVolumeSerialNumber,
                 uint64_t{about.nFileIndexHigh} << 32 | about.nFileIndexLow,
-                std::clamp<int64_t>(ticks - kTicksBefore1970, 0, INT64_MAX / 100) * 100};
+                nanoseconds_since_1970(std::bit_cast<int64_t>(about.ftCreationTime))};
 }
 
 std::optional<FileVersion> file_version(const fs::path& path) {
