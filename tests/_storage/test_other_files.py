@@ -307,6 +307,17 @@ def test_weights_that_leave_a_private_model_stay_private(tmp_path):
 
 
 @posix_only
+@pytest.mark.parametrize("location", ["m.onnx.data", "w.bin"])
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
+def test_weights_that_enter_their_model_stay_private(tmp_path, location, mode):
+    path = put_model(tmp_path, external=True, location=location)
+    path.chmod(0o644)
+    (tmp_path / location).chmod(mode)
+    zonnx.save(zonnx.load(path), path)
+    assert stat.S_IMODE(path.stat().st_mode) == mode
+
+
+@posix_only
 def test_weights_from_a_subfolder_stay_private(tmp_path):
     path = put_model(tmp_path, external=True, location="sub/w")
     (tmp_path / "sub/w").chmod(0o600)

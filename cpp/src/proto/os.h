@@ -106,11 +106,12 @@ class File {
   /// Empties or creates the file.
   static File open_to_write(const std::filesystem::path& path);
   /// Creates `path`, which is to become `target`. It gets the owner, mode and access list of the
-  /// file at `target` or else at `precedent`. Errors name `target`, and it is one if that may not
-  /// be written.
+  /// file at `target` or else at `precedent`, less the `withheld` bits of a mode. Errors name
+  /// `target`, and it is one if that may not be written.
   static File create_replacement(const std::filesystem::path& path,
                                  const std::filesystem::path& target,
-                                 const std::filesystem::path& precedent);
+                                 const std::filesystem::path& precedent,
+                                 std::filesystem::perms withheld);
 
   File(File&& other) noexcept
       : descriptor_(std::exchange(other.descriptor_, kClosed)), path_(std::move(other.path_)) {}

@@ -294,7 +294,8 @@ File File::open_to_write(const std::filesystem::path& path) {
 
 File File::create_replacement(const std::filesystem::path& path,
                               const std::filesystem::path& target,
-                              const std::filesystem::path& precedent) {
+                              const std::filesystem::path& precedent,
+                              std::filesystem::perms withheld) {
   struct stat old;
   const auto is_file = [&](const std::filesystem::path& name) {
     return lstat(name.c_str(), &old) == 0 && S_ISREG(old.st_mode);
@@ -308,7 +309,8 @@ File File::create_replacement(const std::filesystem::path& path,
   // Only root can give a file away, and some file systems have neither owners nor modes.
   [[maybe_unused]] const bool owned = fchown(file.descriptor_, old.st_uid, old.st_gid) == 0 ||
                                       fchown(file.descriptor_, -1, old.st_gid) == 0;
-  fchmod(file.descriptor_, (old.st_mode & 0777) | (replaces ? 0 : S_IWUSR));
+  fchmod(file.descriptor_,
+         (old.st_mode & 0777 & ~static_cast<mode_t>(withheld)) | (replaces ? 0 : S_IWUSR));
   return file;
 }
 

@@ -356,7 +356,7 @@ File File::open_to_write(const fs::path& path) {
 }
 
 File File::create_replacement(const fs::path& path, const fs::path& target,
-                              const fs::path& precedent) {
+                              const fs::path& precedent, fs::perms) {
   const bool replaces = is_plain_file(target);
   if (replaces && !is_writable(target)) {
     throw fs::filesystem_error("cannot use the file", target,

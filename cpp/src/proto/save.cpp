@@ -87,6 +87,17 @@ ModelSave::ModelSave(const ModelProto& model, const fs::path& path, SaveOptions 
     if (data.has_spare_files()) obsolete_ = data.obsolete(options_.location);
   }
   model_ = encode ? encode(model) : encoder.pieces();
+  if (external.empty()) keep_weights_private();
+}
+
+// A model's file that grows may be taking in the weights of a data file that fewer could read.
+void ModelSave::keep_weights_private() {
+  std::error_code absent;
+  if (!destination_.occupied || size_of(model_) <= fs::file_size(destination_.file, absent)) return;
+  for (const fs::path& data : census_.old_data()) {
+    const fs::perms denied = ~fs::status(data, absent).permissions();
+    withheld_ |= denied & (fs::perms::group_read | fs::perms::others_read);
+  }
 }
 
 void ModelSave::plan_data_files(const ModelProto& model, const ModelEncoder& encode) {
@@ -138,7 +149,7 @@ void ModelSave::note_copies(ModelProto& model) const {
 }
 
 void ModelSave::write() {
-  if (!data_) return write_file(path_, model_, options_.progress);
+  if (!data_) return write_file(path_, model_, options_.progress, withheld_);
   if (destination_.in_place) {
     MeteredWriter writer = stage_data_files(size_of(model_), false);
     publish_data_files();
@@ -185,6 +196,7 @@ void ModelSave::remove_obsolete_files() {
 void ModelSave::replace_model() {
   MeteredWriter writer = stage_data_files(size_of(model_), destination_.occupied);
   StagedFile model(destination_.file);
+  model.withhold(withheld_);
   model.write(model_, writer, destination_.occupied);
 
   const os::FolderLock lock(data_->folder().path());

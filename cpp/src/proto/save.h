@@ -45,6 +45,7 @@ class ModelSave {
   };
 
   void plan_data_files(const ModelProto& model, const ModelEncoder& encode);
+  void keep_weights_private();
   MeteredWriter stage_data_files(uint64_t model_bytes, bool durable);
   void publish_data_files();
   void sync_data_folders();
@@ -58,6 +59,7 @@ class ModelSave {
   DataCensus census_;
   std::optional<DataFiles> data_;
   Pieces model_;
+  std::filesystem::perms withheld_ = std::filesystem::perms::none;  // of the model's own file
   Pieces interim_model_;  // names the staged data files; empty if no data file is replaced
   std::vector<std::filesystem::path> obsolete_;
   std::vector<TensorProto> placed_;  // the marked tensors, as they are saved

@@ -53,7 +53,7 @@ StagedFile::~StagedFile() {
 }
 
 void StagedFile::write(const Pieces& pieces, MeteredWriter& writer, bool durable) {
-  os::File file = os::File::create_replacement(path_, target_, precedent_);
+  os::File file = os::File::create_replacement(path_, target_, precedent_, withheld_);
   writer.write(pieces, file);
   if (durable) file.sync();
   file.close();
@@ -111,11 +111,13 @@ void Destination::write_in_place(const Pieces& pieces, MeteredWriter& writer) co
   }
 }
 
-void write_file(const fs::path& path, const Pieces& pieces, const Progress& progress) {
+void write_file(const fs::path& path, const Pieces& pieces, const Progress& progress,
+                fs::perms withheld) {
   const Destination destination(path);
   MeteredWriter writer(progress, size_of(pieces));
   if (destination.in_place) return destination.write_in_place(pieces, writer);
   StagedFile staged(destination.file);
+  staged.withhold(withheld);
   staged.write(pieces, writer, destination.occupied);
   staged.publish();
 }

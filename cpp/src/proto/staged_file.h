@@ -42,6 +42,8 @@ class StagedFile {
 
   /// Whose owner, mode and access list it gets, if there is no file at its target.
   void take_access_from(std::filesystem::path precedent) { precedent_ = std::move(precedent); }
+  /// Bits of that mode which it does not get.
+  void withhold(std::filesystem::perms bits) { withheld_ = bits; }
   /// With `durable`, the bytes are on the disk when it returns.
   void write(const Pieces& pieces, MeteredWriter& writer, bool durable);
   /// Renames the file to its target.
@@ -55,6 +57,7 @@ class StagedFile {
   std::filesystem::path target_;
   std::filesystem::path path_;
   std::filesystem::path precedent_;
+  std::filesystem::perms withheld_ = std::filesystem::perms::none;
   bool kept_ = false;
 };
 
@@ -75,6 +78,7 @@ struct Destination {
 };
 
 /// Writes one file, all or nothing.
-void write_file(const std::filesystem::path& path, const Pieces& pieces, const Progress& progress);
+void write_file(const std::filesystem::path& path, const Pieces& pieces, const Progress& progress,
+                std::filesystem::perms withheld = std::filesystem::perms::none);
 
 }  // namespace zonnx::detail
