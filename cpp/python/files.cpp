@@ -112,10 +112,10 @@ Object embed_external(PyObject* arguments) {
 
 std::optional<detail::SourceFile::Stamp> stamp_in(PyObject* origin) {
   if (!PyTuple_Check(origin) || PyTuple_Size(origin) < 4) return std::nullopt;
-  unsigned long long identity;
+  unsigned long long identity, size;
   long long written;
-  parse(PyTuple_GetItem(origin, 3), "KL", &identity, &written);
-  return detail::SourceFile::Stamp{identity, written};
+  parse(PyTuple_GetItem(origin, 3), "KKL", &identity, &size, &written);
+  return detail::SourceFile::Stamp{identity, size, written};
 }
 
 Object record_origins(PyObject* arguments) {
@@ -136,13 +136,14 @@ Object origin_of(PyObject* arguments) {
   PyObject* tensor;
   parse(arguments, "O", &tensor);
   try {
-    if (const auto source = DataReference(unwrap<TensorProto>(tensor)).source) {
+    const DataReference reference(unwrap<TensorProto>(tensor));
+    if (const auto source = detail::Survivors().file_of(reference)) {
       const DataFolder& folder = source->folder;
-      const auto [identity, written] = source->stamp();
+      const auto [identity, size, written] = source->stamp();
       return Object::steal(Py_BuildValue(
-          "OOO(KL)", from_path(folder.path()).get(), from_path(folder.model()).get(),
+          "OOO(KKL)", from_path(folder.path()).get(), from_path(folder.model()).get(),
           folder.trusts_links() ? Py_True : Py_False, static_cast<unsigned long long>(identity),
-          static_cast<long long>(written)));
+          static_cast<unsigned long long>(size), static_cast<long long>(written)));
     }
   } catch (const DataRangeError&) {
     // A reference that makes no sense has no origin.

@@ -77,7 +77,7 @@ _M = TypeVar("_M", bound=Message)
 _Write = Callable[[memoryview], object]
 _Progress = Callable[[int, int], object]
 # A folder, the path of its model if that is known, and whether links are trusted.
-_Origin = tuple[str, str, bool, tuple[int, int]]
+_Origin = tuple[str, str, bool, tuple[int, int, int]]
 # The members of OtherModels, in proto/data_census.h.
 _OtherModels = tuple[Iterable[str], Callable[[str], ModelProto], Iterable[str]]
 

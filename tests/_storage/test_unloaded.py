@@ -234,7 +234,7 @@ def test_also_where_it_has_replaced_the_data_of_an_earlier_run(source, target):
 
 def test_and_a_copy_of_the_whole_folder(source, target):
     for file in source.parent.iterdir():
-        os.utime(file, (1e9, 1e9))
+        os.utime(file, (1e9, 1e9 + 0.5))
     model = unloaded(source)
     for file in source.parent.iterdir():  # as copytree does, which wine cannot run
         shutil.copystat(file, shutil.copy(file, target.parent))
@@ -260,6 +260,48 @@ def test_but_not_those_that_the_save_left_out(source, target):
     shutil.rmtree(source.parent)
     with pytest.raises(ValidationError, match="another model's weights"):
         zonnx.save(whole, target)
+
+
+def test_a_copy_that_was_written_over_is_not_taken(tmp_path, source, target):
+    model = unloaded(source)
+    zonnx.save(model, target)
+    shutil.rmtree(source.parent)
+    (data := target.with_name("m.onnx.data")).write_bytes(bytes(data.stat().st_size))
+    os.utime(data, (1e9, 1e9))
+    with pytest.warns(UserWarning, match="lacks its weights"):
+        zonnx.save(model, tmp_path / "third.onnx")
+
+
+def test_weights_that_were_copied_over_theirs_do_not_follow(tmp_path, source, target):
+    os.utime(data := source.with_name("m.onnx.data"), (1e9, 1e9))
+    model = unloaded(source)
+    shutil.copyfile(put_model(tmp_path / "other", True, seed=5).with_name(data.name), data)
+    for each in model, pickle.loads(pickle.dumps(model)):
+        with pytest.warns(UserWarning, match="written to after the model was loaded"):
+            zonnx.save(each, target)
+        assert listing(target.parent) == ["m.onnx"]
+
+
+def test_one_time_for_all_files_makes_no_copy(source, target):
+    os.utime(source.with_name("m.onnx.data"), (1e9, 1e9))
+    model = unloaded(source)
+    put_model(target.parent, True, seed=5)
+    os.utime(target.with_name("m.onnx.data"), (1e9, 1e9))
+    shutil.rmtree(source.parent)
+    with pytest.raises(ValidationError, match="another model's weights"):
+        zonnx.save(model, target.with_name("edited.onnx"))
+
+
+def test_a_pickled_model_knows_that_its_file_is_gone(tmp_path, source, target):
+    model = unloaded(source)
+    before = pickle.dumps(model)
+    zonnx.save(model, tmp_path / "kept.onnx")
+    put_model(target.parent, True, seed=5)
+    shutil.rmtree(source.parent)
+    with pytest.raises(ValidationError, match="another model's weights"):
+        zonnx.save(pickle.loads(before), target.with_name("edited.onnx"))
+    zonnx.save(pickle.loads(pickle.dumps(model)), target)
+    assert_weights(zonnx.load(target))
 
 
 def test_a_pickled_model_knows_when_its_file_was_replaced(source, target):

@@ -28,24 +28,55 @@ fs::file_time_type as_file_time(int64_t nanoseconds) {
          std::chrono::duration_cast<fs::file_time_type::duration>(age);
 }
 
-void mark_if_replaced(SourceFile& file, const SourceFile::Stamp& stamp) {
-  const SourceFile::Stamp found = file.stamp();
-  if (found.identity == stamp.identity || found.written == stamp.written) return;
-  file.id = {};
-  file.written = fs::file_time_type(fs::file_time_type::duration(stamp.written));
+// Archives and reproducible builds give many files one time, in whole seconds.
+bool tells_files_apart(fs::file_time_type time) {
+  return time != std::chrono::floor<std::chrono::seconds>(time);
+}
+
+// If the file is gone or replaced, the result says what it was, and is no file that exists.
+std::shared_ptr<SourceFile> source_of(const DataReference& reference, const DataFolder& folder,
+                                      const SourceFile::Stamp& stamp) {
+  const fs::file_time_type written{fs::file_time_type::duration(stamp.written)};
+  const auto file = source_of(reference, folder);
+  const bool is_same =
+      file &&
+      (file->stamp().identity == stamp.identity ||
+       (file->size == stamp.size && file->written == written && tells_files_apart(written)));
+  return std::make_shared<SourceFile>(SourceFile{folder, reference.location,
+                                                 is_same ? file->id : os::FileId{}, stamp.size,
+                                                 written, fs::file_time_type::clock::now()});
 }
 
 }  // namespace
 
+std::shared_ptr<const SourceFile> Survivors::file_of(const DataReference& reference) {
+  const auto &source = reference.source, &copy = reference.copy;
+  if (!copy || copy->location != reference.location) return source;
+  const auto [entry, is_new] = needs_copy_.try_emplace({source.get(), copy.get()});
+  if (is_new && os::file_id(source->folder.locate(reference)) != source->id) {
+    const auto now = source_of(reference, copy->folder);
+    entry->second =
+        now && now->id == copy->id && now->size == copy->size && now->written == copy->written;
+  }
+  return entry->second ? copy : source;
+}
+
 SourceFile::Stamp SourceFile::stamp() const {
-  return {id.number ^ static_cast<uint64_t>(id.created),
+  return {id.number ^ static_cast<uint64_t>(id.created), size,
           static_cast<int64_t>(written.time_since_epoch().count())};
+}
+
+bool SourceFile::was_overwritten() const {
+  DataReference reference{TensorProto()};
+  reference.location = location;
+  const auto now = source_of(reference, folder);
+  return now && now->id == id && now->written != written && now->size <= size;
 }
 
 bool SourceFile::is_copied_as(const fs::path& other) const {
   const auto changed = os::time_of_change(other);
   std::error_code ignored;
-  return changed && fs::file_size(other, ignored) == size &&
+  return changed && tells_files_apart(written) && fs::file_size(other, ignored) == size &&
          fs::last_write_time(other, ignored) == written &&
          as_file_time(*changed) > std::max(loaded - kClockLag, written + kClockLag);
 }
@@ -100,9 +131,9 @@ void record_origins(std::span<TensorProto* const> tensors, const DataFolder& fol
       const DataReference reference(*tensor);
       const auto [entry, is_new] = files.try_emplace(reference.location);
       std::shared_ptr<SourceFile>& file = entry->second;
-      if (is_new) file = source_of(reference, folder);
+      if (is_new)
+        file = stamp ? source_of(reference, folder, *stamp) : source_of(reference, folder);
       if (!file) continue;
-      if (is_new && stamp) mark_if_replaced(*file, *stamp);
       for (StringStringEntryProto& entry : tensor->external_data) {
         if (entry.key != "location") continue;
         entry.set_data_origin(

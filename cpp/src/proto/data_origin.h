@@ -1,6 +1,7 @@
 // Where the bytes of a tensor that was never loaded are, so that a save can take them along.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -25,9 +26,13 @@ struct SourceFile {
   /// Whether the other was made after the load, and yet has this one's size and time of writing.
   bool is_copied_as(const std::filesystem::path& other) const;
 
-  /// Another process knows the file by either part.
+  /// Whether it was written to since the load, as by `cp`, other than by adding to its end.
+  bool was_overwritten() const;
+
+  /// Another process knows the file by its identity, or else by its size and time.
   struct Stamp {
     uint64_t identity;
+    uint64_t size;
     int64_t written;
   };
   Stamp stamp() const;
@@ -45,6 +50,15 @@ struct DataOrigin {
   /// The file in which the last save left the same bytes, at the same offset if at the same
   /// location.
   std::shared_ptr<const SourceFile> copy = nullptr;
+};
+
+/// A tensor whose own file is gone still has the one to which a save copied it.
+class Survivors {
+ public:
+  std::shared_ptr<const SourceFile> file_of(const DataReference& reference);
+
+ private:
+  std::map<std::pair<const SourceFile*, const SourceFile*>, bool> needs_copy_;
 };
 
 /// The location, offset and length in one text.

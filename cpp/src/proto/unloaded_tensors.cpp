@@ -31,34 +31,13 @@ DataReference reference_of(const TensorProto& tensor) try {
   return reference;
 }
 
-// A tensor whose own file is gone still has the one to which a save copied it.
-class Survivors {
- public:
-  DataReference reference_to(const TensorProto& tensor) {
-    DataReference reference = reference_of(tensor);
-    const auto& copy = reference.copy;
-    if (copy && copy->location == reference.location && !is_there(*reference.source, reference) &&
-        is_there(*copy, reference))
-      reference.source = copy;
-    return reference;
-  }
-
- private:
-  bool is_there(const SourceFile& file, const DataReference& reference) {
-    const auto [entry, is_new] = known_.try_emplace(&file);
-    if (is_new) entry->second = os::file_id(file.folder.locate(reference)) == file.id;
-    return entry->second;
-  }
-
-  std::map<const SourceFile*, bool> known_;
-};
-
 std::vector<Group> group_by_file(std::span<TensorProto* const> tensors) {
   std::vector<Group> groups;
   std::map<std::pair<const SourceFile*, std::string>, size_t> numbers;
   Survivors survivors;
   for (TensorProto* tensor : tensors) {
-    DataReference reference = survivors.reference_to(*tensor);
+    DataReference reference = reference_of(*tensor);
+    reference.source = survivors.file_of(reference);
     const SourceFile* source = reference.source.get();
     const auto [entry, is_new] = numbers.try_emplace({source, reference.location}, groups.size());
     Group& group = is_new ? groups.emplace_back(Group{source}) : groups[entry->second];
@@ -141,7 +120,10 @@ std::vector<Buffer> missing_bytes(const Group& group, DataFiles& files) {
   const auto found = os::file_id(files.folder().locate(first));
   try {
     auto bytes = read_external_data(group.references, group.source->folder, {.map = true});
-    return found && holds(files.folder(), group, bytes) ? std::vector<Buffer>() : bytes;
+    if (found && holds(files.folder(), group, bytes)) return {};
+    if (!group.source->was_overwritten()) return bytes;
+    throw ValidationError("the data file " + in_quotes(first.location) +
+                          " was written to after the model was loaded: load the model again");
   } catch (const ValidationError& error) {
     const std::string fault = error.what();
     if (found && !has_stand_in(group, files)) refuse_other_weights(fault);
