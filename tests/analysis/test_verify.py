@@ -349,6 +349,16 @@ def test_a_stride_is_tried_with_a_remainder():
     assert not analysis.verify(model(pool.format(1), ports), model(pool.format(0), ports))
 
 
+def test_no_odd_size_is_tried_where_a_loop_counts_on_sizes():
+    body = """<int64 two = {2}, int64 zero = {0}, bool yes = {1}> {
+        sizes = Shape(x)  height = Gather(sizes, two)
+        last, y = Loop("", yes, height, x) <body = b (int64 i, bool go, int64 k, float[b, 1, h] s)
+            => (bool on, int64 rest, float[b, 1, h] t) {
+                rest = Sub(k, two)  off = Equal(rest, zero)  on = Not(off)  t = Sin(s) }> }"""
+    halving = model(body, "(float[b, 1, h] x) => (float[b, 1, h] y)")
+    assert analysis.verify(halving, halving)
+
+
 def test_a_default_that_ends_a_loop_stays():
     body = """<int64 base = {2}, int64 n = {40}, int64 zero = {0}, bool yes = {1}> {
         last, y = Loop("", yes, n, x) <body = b (int64 i, bool go, int64 k, float[b, n] s)

@@ -21,7 +21,7 @@ from zonnx.analysis._reproducer import Folder, check_unused
 from zonnx.analysis._verify.backends import Trial
 from zonnx.analysis._verify.reproducing import reproduce_divergence, reproduce_failure
 from zonnx.analysis._verify.side_by_side import Outcome, SideBySide
-from zonnx.analysis._verify.variants import FEW_ELEMENTS, variants
+from zonnx.analysis._verify.variants import FEW_ELEMENTS, steering_loops, variants
 
 # Open sizes by axis, in the order in which they are tried. Large ones are for models whose strides
 # need them, and unequal ones show a rewrite that takes one axis for another.
@@ -209,7 +209,8 @@ def _on_invented_inputs(trial: Trial, shapes: Shapes, seed: int) -> list[Outcome
         run_at_first_fit([size], varied=True, mirrored=True)
     run_at_first_fit([(1, *(size[1:] or size))], varied=True)
     run_at_first_fit([size], varied=True, distinct=True)
-    run_at_first_fit([_odd_in_space(size)], varied=True)
+    if steering_loops(trial.pair.old).isdisjoint(trial.pair.old.graph.inputs):
+        run_at_first_fit([_odd_in_space(size)], varied=True)
     if trial.branches:  # which may be for a single token
         run_at_first_fit([(size[0], 1)], varied=True)
     if not outcomes:

@@ -48,7 +48,7 @@ def variants(
 ) -> Iterator[Feeds]:
     """`pairs` are the inputs of `model`, each with the one that stands for it in the new model."""
     graph, rng = model.graph, np.random.default_rng([seed, 2])
-    held = _steering_loops(model)
+    held = steering_loops(model)
     defaults = [old for old, new in pairs if old not in held and _share_a_default(old, new)]
     if believes_declarations:
         defaults = [value for value in defaults if not _may_be_a_declared_size(value)]
@@ -63,7 +63,7 @@ def variants(
             yield {**feeds, **changes}
 
 
-def _steering_loops(model: Model) -> set[Value]:
+def steering_loops(model: Model) -> set[Value]:
     """The values that a Loop's condition may follow. With other numbers it might never end."""
     steering: set[Value] = set()
     for node in reversed(model.graph.in_order()):
