@@ -70,6 +70,8 @@ def test_a_branch_that_is_shown_to_fail_does_not_keep_the_model_from_loading(too
         "dims = Shape (x)  fewer = Sub (dims, eight)  p = Resize (x, , , fewer)",
         "p = Scan <num_scan_inputs = 1, body = b (float[] a) => (float[] r) {r = Mul (a, v)}> (x)",
         "p = Scan <num_scan_inputs = 1, body = b (float[5] a) => (float[] r) { r = Neg (a) }> (x)",
+        "p = Scan <num_scan_inputs = 1, body = b (float[] s, float[] a) => (float[] r)"
+        " { r = Add (s, a) }> (v, x)",
     ],
 )
 @pytest.mark.parametrize(
@@ -110,6 +112,24 @@ def test_onnxs_own_options_change_no_node():
     model = reshaping(ON_SIZE)
     inferred = infer_shapes(model, data_prop=True)
     assert [n.output for n in inferred.graph.node] == [n.output for n in model.graph.node]
+
+
+@pytest.mark.parametrize("tool", [infer_shapes, zonnx.simplify])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "y = Relu (t)",
+        "q = Optional (t)  y = OptionalGetElement (q)",
+        """n = Size (x)  y = Loop (n, , t) <body = b (int64 i, bool go, z) => (bool on, r) {
+            on = Identity (go)  r = Abs (z) }>""",
+    ],
+)
+def test_no_shape_is_declared_without_its_element_type(tool, rest):
+    model = zonnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>
+        g (float[2, 2] x) => (y) <int64[1] flat = {{4}}> {{
+            u = com.microsoft.Inverse (x)  t = Reshape (u, flat)  {rest} }}""")
+    assert run_ort(tool(model), {"x": np.eye(2, dtype=f32)})[0].tolist() == [1, 0, 0, 1]
 
 
 def misnamed():

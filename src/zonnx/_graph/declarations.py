@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from zonnx._graph.graph import Function, Graph
 from zonnx._graph.size_names import SizeNames, is_placeholder
-from zonnx._graph.types import UNKNOWN, Type, to_type_proto, type_string
+from zonnx._graph.types import UNKNOWN, Type, can_be_declared, to_type_proto, type_string
 from zonnx._graph.value import Value
 from zonnx._messages import TensorShapeProto, TypeProto, ValueInfoProto
 
@@ -48,7 +48,10 @@ class Declarer:
     def of_port(self, value: Value, name: str, before: ValueInfoProto | None) -> ValueInfoProto:
         """The declaration of an input or output, in the place of `before`."""
         info = _renamed(before, name)
-        if value.type != UNKNOWN and (before is None or value.type is not value._declared_as):
+        is_fed = value.is_input and value.graph is self._root
+        is_known = is_fed or can_be_declared(value.type) or info.type.WhichOneof("value")
+        is_new = before is None or value.type is not value._declared_as
+        if value.type != UNKNOWN and is_known and is_new:
             # A size of a result that has no spelling keeps the name that callers know it by.
             if value.graph is not self._root:
                 overwrite_type(info.type, self._proto(value.type), keeps_names=not value.is_input)

@@ -204,6 +204,12 @@ def innermost(type_: Type) -> TensorType | None:
     return innermost(type_.item) if isinstance(type_, _HOLDERS) else None
 
 
+def can_be_declared(type_: Type) -> bool:
+    """onnxruntime refuses a model that declares a tensor without an element type."""
+    tensor = innermost(type_)
+    return tensor is None or tensor.element is not None
+
+
 def type_string(type_: Type) -> str | None:
     """The name that signatures give a type, such as "seq(tensor(float))", if enough is known."""
     match type_:

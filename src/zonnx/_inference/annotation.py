@@ -7,7 +7,7 @@ from zonnx._graph.declarations import declared_twice
 from zonnx._graph.graph import Graph
 from zonnx._graph.loops import annotate_nodes
 from zonnx._graph.node import Node
-from zonnx._graph.types import UNKNOWN, TensorType, Type, to_type_proto
+from zonnx._graph.types import UNKNOWN, Type, can_be_declared, to_type_proto
 from zonnx._graph.value import Value
 from zonnx._messages import TypeProto, ValueInfoProto
 from zonnx.ops._doubts import makes_a_trip
@@ -39,7 +39,7 @@ class Annotator:
         self._stale.update(declared_twice(graph))
         annotate_nodes(
             graph,
-            lambda type_: self._proto(type_) if _can_be_declared(type_) else None,
+            lambda type_: self._proto(type_) if can_be_declared(type_) else None,
             self._subgraphs,
             None if self._overrules else self._stale,
             lambda value: self._redeclare(value, graph),
@@ -63,7 +63,7 @@ class Annotator:
 
     def _update(self, value: Value, infos: list[ValueInfoProto]) -> None:
         for info in infos if value.type != UNKNOWN else ():
-            if _can_be_declared(value.type) or info.type.WhichOneof("value"):
+            if can_be_declared(value.type) or info.type.WhichOneof("value"):
                 numbers = _numbers_in(info.type) if value in self._scanned else {}
                 self._merge(info.type, self._proto(value.type))
                 # After no trip, a Loop's scan outputs have the sizes that its body declares.
@@ -105,11 +105,6 @@ class Annotator:
                         theirs.ClearField("value")
                     elif ours.dim_param and (self._overrules or not theirs.WhichOneof("value")):
                         theirs.dim_param = ours.dim_param
-
-
-def _can_be_declared(type_: Type) -> bool:
-    """onnxruntime refuses a model that declares a shape without an element type."""
-    return type_ != UNKNOWN and not (isinstance(type_, TensorType) and type_.element is None)
 
 
 def _numbers_in(type_: TypeProto) -> dict[int, int]:

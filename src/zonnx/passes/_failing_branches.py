@@ -20,7 +20,7 @@ from zonnx._graph.importer import from_proto
 from zonnx._graph.node import Node
 from zonnx._graph.types import Shape, TensorType
 from zonnx._graph.value import Value
-from zonnx._inference.engine import MISFIT, Inference, infer, type_node
+from zonnx._inference.engine import MISFIT, Inference, infer
 from zonnx._messages import ModelProto, TensorProto
 from zonnx.ops._rewrite import known_values
 from zonnx.ops._shapes import InferenceError
@@ -123,13 +123,15 @@ def _body_fails(scan: Node) -> bool:
     for value in (value for body in scan.subgraphs for value in body.inputs):
         if isinstance(value.declared, TensorType) and _differ(value.shape, value.declared.shape):
             return True
-    if any(value.rank is not None for value in scan.outputs):
-        return False
+    inner = (value for body in scan.subgraphs for value in body.values())
+    types = {value: value.type for value in (*scan.outputs, *inner)}
     try:
         Inference(strict=True).node(scan)
     except InferenceError:
-        type_node(scan)
         return True
+    finally:
+        for value, type_ in types.items():
+            value.type = type_
     return False
 
 
