@@ -277,7 +277,8 @@ def test_weights_that_were_copied_over_theirs_do_not_follow(tmp_path, source, ta
     model = unloaded(source)
     shutil.copyfile(put_model(tmp_path / "other", True, seed=5).with_name(data.name), data)
     for each in model, pickle.loads(pickle.dumps(model)):
-        with pytest.warns(UserWarning, match="written to after the model was loaded"):
+        # Where a file's time of creation follows its writing, it counts as another file.
+        with pytest.warns(UserWarning, match="(written to|replaced) after the model was loaded"):
             zonnx.save(each, target)
         assert listing(target.parent) == ["m.onnx"]
 
